@@ -1,0 +1,100 @@
+//! The terminal: results, notices, the progress bar and Ctrl-C.
+
+use std::io::{self, Write};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use witena::{Monitor, Notice, Stage};
+
+use crate::failure::{Failure, INTERRUPTED, Outcome};
+
+/// How long work has to notice Ctrl-C and tidy up. A read from a silent pipe never would.
+const GRACE: Duration = Duration::from_millis(700);
+
+const BAR_STEPS: u64 = 1000;
+
+static CANCELLED: AtomicBool = AtomicBool::new(false);
+
+pub struct Console {
+    /// Drawn on standard error, and only if that is a terminal.
+    bar: ProgressBar,
+    given: Mutex<Vec<Notice>>,
+}
+
+impl Console {
+    pub fn start() -> Self {
+        // Without a handler Ctrl-C still ends the program, and outputs are still untouched.
+        let _ = ctrlc::set_handler(|| {
+            CANCELLED.store(true, Ordering::Relaxed);
+            std::thread::sleep(GRACE);
+            std::process::exit(INTERRUPTED.into());
+        });
+        let style =
+            ProgressStyle::with_template("{msg:28} {wide_bar} {elapsed}").expect("the template is valid");
+        Self { bar: ProgressBar::new(BAR_STEPS).with_style(style), given: Mutex::default() }
+    }
+
+    /// Shows what is going on, and the share of it that is done.
+    pub fn show(&self, activity: impl Into<std::borrow::Cow<'static, str>>, share: f64) {
+        self.bar.set_message(activity);
+        self.bar.set_position((share * BAR_STEPS as f64) as u64);
+    }
+
+    /// Takes the bar away for good, before results go to the same screen.
+    pub fn hide_bar(&self) {
+        self.bar.finish_and_clear();
+        self.bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+    }
+
+    /// Gives each notice that has not been given yet.
+    pub fn notify<'a>(&self, notices: impl IntoIterator<Item = &'a Notice>) {
+        let Ok(mut given) = self.given.lock() else { return };
+        for notice in notices {
+            if !given.contains(notice) {
+                let _ = self.bar.suspend(|| writeln!(io::stderr(), "notice: {notice}"));
+                given.push(notice.clone());
+            }
+        }
+    }
+
+    /// Prints a result.
+    pub fn print(&self, result: impl std::fmt::Display) -> Outcome {
+        self.hide_bar();
+        writeln!(io::stdout(), "{result}").map_err(Failure::writing(None))
+    }
+
+    /// Reports any failure, and returns the exit status.
+    pub fn finish(self, outcome: Outcome) -> u8 {
+        self.hide_bar();
+        let Err(failure) = outcome else { return 0 };
+        let _ = match failure.status() {
+            0 => Ok(()),
+            INTERRUPTED => writeln!(io::stderr(), "{failure}"),
+            _ => writeln!(io::stderr(), "error: {failure}"),
+        };
+        failure.status()
+    }
+
+    pub fn check(&self) -> Outcome {
+        if self.cancelled() { Err(witena::Error::Interrupted.into()) } else { Ok(()) }
+    }
+}
+
+impl Monitor for Console {
+    fn progress(&self, stage: Stage, done: usize, total: usize) {
+        // Each stage has its own part of one bar.
+        let (activity, from, to) = match stage {
+            Stage::Starting => ("Finding length-scales", 0.0, 0.15),
+            Stage::Choosing => ("Comparing kernels", 0.15, 0.4),
+            Stage::Training => ("Training", 0.4, 0.7),
+            _ => ("Checking on held-out rows", 0.7, 1.0),
+        };
+        self.show(activity, from + (to - from) * done as f64 / total.max(1) as f64);
+    }
+
+    fn cancelled(&self) -> bool {
+        CANCELLED.load(Ordering::Relaxed)
+    }
+}

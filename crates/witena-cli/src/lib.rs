@@ -1,0 +1,75 @@
+//! The `witena` command line: one module for each command.
+
+mod console;
+mod describe;
+mod failure;
+mod fit;
+mod info;
+mod predict;
+mod queries;
+mod score;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+
+use clap::{Parser, Subcommand};
+
+use console::Console;
+use failure::{Failure, Outcome};
+
+/// Bayesian regression with honest error bars on tables of any size
+#[derive(Debug, Parser)]
+#[command(name = "witena", version, max_term_width = 100, after_help = EXAMPLE)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to use; results are the same for any number [default: one per core]
+    #[arg(long, global = true, value_name = "N", display_order = 100)]
+    threads: Option<NonZeroUsize>,
+}
+
+const EXAMPLE: &str = "Example:
+  witena fit runs.csv --target drag -o drag.witena
+  witena predict drag.witena designs.csv -o predictions.csv";
+
+/// More threads than this only cost memory, on any machine.
+const MOST_THREADS: usize = 1024;
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Fit a model to a table, save it, and print a summary
+    Fit(Box<fit::Fit>),
+    /// Write a table's rows with a prediction and its error bars added to each
+    Predict(predict::Predict),
+    /// Compare a model's predictions with a table's true values
+    Score(score::Score),
+    /// Describe a saved model
+    Info(info::Info),
+}
+
+/// Runs the command line on `arguments`, the program's name first, and returns the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            let _ = error.print();
+            return error.exit_code() as u8;
+        }
+    };
+    let console = Console::start();
+    let outcome = dispatch(&arguments, &console);
+    console.finish(outcome)
+}
+
+fn dispatch(arguments: &Arguments, console: &Console) -> Outcome {
+    let threads = arguments.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build();
+    pool.map_err(|cause| Failure::Refused(format!("cannot start threads: {cause}")))?.install(|| {
+        match &arguments.command {
+            Command::Fit(command) => command.run(console),
+            Command::Predict(command) => command.run(console),
+            Command::Score(command) => command.run(console),
+            Command::Info(command) => command.run(console),
+        }
+    })
+}

@@ -1,0 +1,145 @@
+//! The posterior: mean kᵀC⁻¹y and latent variance k(x, x) − kᵀC⁻¹k.
+
+use std::f64::consts::TAU;
+
+use faer::{Col, ColRef, Mat};
+
+use super::Process;
+use crate::kernel::{Points, TilePair};
+use crate::numerics::cholesky::Cholesky;
+use crate::numerics::lanes::{EMPTY_TILE, Lanes, TILE};
+use crate::{Error, Monitor, Result, Rows};
+
+/// The belief about the underlying function at one point.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Moments {
+    /// The posterior mean.
+    pub mean: f64,
+    /// The posterior variance, without noise. Never negative.
+    pub latent_variance: f64,
+}
+
+/// A process conditioned on some rows.
+#[derive(Debug)]
+pub struct Posterior {
+    process: Process,
+    pub(super) points: Points,
+    pub(super) factor: Cholesky,
+    /// L⁻¹y
+    pub(super) whitened: Col<f64>,
+    jitter: f64,
+}
+
+impl Posterior {
+    pub(super) fn new(process: &Process, rows: &Rows, jitter: f64, monitor: &dyn Monitor) -> Result<Self> {
+        let points = Points::of(&process.kernel, rows);
+        let factor = process.factor(rows, &points, jitter, monitor)?;
+        let mut whitened = Col::from_fn(rows.len(), |i| rows.target(i));
+        factor.whiten(whitened.as_mat_mut(), monitor)?;
+        if !whitened.is_all_finite() {
+            return Err(Error::NotPositiveDefinite);
+        }
+        Ok(Self { process: process.clone(), points, factor, whitened, jitter })
+    }
+
+    /// The share of the prior variance that had to be added to the diagonal; usually zero.
+    pub fn jitter(&self) -> f64 {
+        self.jitter
+    }
+
+    /// The log marginal likelihood: −(yᵀC⁻¹y + ln det C + n ln 2π)/2.
+    pub fn log_evidence(&self) -> f64 {
+        -0.5 * (self.whitened.squared_norm_l2()
+            + self.factor.log_determinant()
+            + self.factor.size() as f64 * TAU.ln())
+    }
+
+    /// The moments at one query, at the least cost for a posterior that serves no other.
+    pub fn predict_one(&self, query: &[f64], monitor: &dyn Monitor) -> Result<Moments> {
+        let points = self.points.companions(&self.process.kernel, &[query]);
+        let (mut tile, mut cross) = (EMPTY_TILE, Vec::with_capacity(self.points.blocks()));
+        for block in 0..self.points.blocks() {
+            let pair = TilePair {
+                kernel: &self.process.kernel,
+                lanes: (&self.points, block),
+                columns: (&points, 0),
+            };
+            pair.covariances(&mut tile);
+            cross.push(tile[0]);
+        }
+        let mut cross = Lanes::as_columns(&mut cross, 1).subrows_mut(0, self.factor.size());
+        self.factor.whiten(cross.as_mut(), monitor)?;
+        let cross = cross.as_ref().col(0);
+        Ok(self.moments(query, cross.transpose() * &self.whitened, cross.transpose() * cross))
+    }
+
+    /// The moments at each query. A query always has a vector lane to itself, so its result does not
+    /// depend on the others.
+    pub fn predict(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Vec<Moments>> {
+        let mut moments = Vec::with_capacity(queries.len());
+        for queries in queries.chunks(TILE) {
+            let (mut means, mut explained) = ([0.0; TILE], [0.0; TILE]);
+            for (row, target) in self.whitened_cross(queries, monitor)?.iter().zip(self.whitened.iter()) {
+                for (lane, value) in row.0.iter().enumerate() {
+                    means[lane] += value * target;
+                    explained[lane] += value * value;
+                }
+            }
+            moments.extend(
+                queries.iter().enumerate().map(|(lane, x)| self.moments(x, means[lane], explained[lane])),
+            );
+        }
+        Ok(moments)
+    }
+
+    /// The posterior covariance of the underlying function among `queries`.
+    pub fn covariance(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Mat<f64>> {
+        let points = self.points.companions(&self.process.kernel, queries);
+        let mut crosses: Vec<_> =
+            queries.chunks(TILE).map(|some| self.whitened_cross(some, monitor)).collect::<Result<_>>()?;
+        let crosses: Vec<_> = crosses.iter_mut().map(|cross| Lanes::as_rows(cross)).collect();
+        let cross = |i: usize| -> ColRef<f64> { crosses[i / TILE].as_ref().col(i % TILE) };
+        let (mut covariance, mut tile) = (Mat::zeros(queries.len(), queries.len()), EMPTY_TILE);
+        for (a, b) in (0..points.blocks()).flat_map(|a| (0..points.blocks()).map(move |b| (a, b))) {
+            TilePair { kernel: &self.process.kernel, lanes: (&points, a), columns: (&points, b) }
+                .covariances(&mut tile);
+            for (c, prior) in tile.iter().enumerate().take(points.block_len(b)) {
+                for lane in 0..points.block_len(a) {
+                    let (i, j) = (a * TILE + lane, b * TILE + c);
+                    covariance[(i, j)] = prior.0[lane] - cross(i).transpose() * cross(j);
+                }
+            }
+        }
+        Ok(covariance)
+    }
+
+    /// L⁻¹K(rows, queries) for at most [`TILE`] queries, a lane each.
+    fn whitened_cross(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Vec<Lanes>> {
+        let points = self.points.companions(&self.process.kernel, queries);
+        let mut cross = vec![EMPTY_TILE; self.points.blocks()];
+        for (block, tile) in cross.iter_mut().enumerate() {
+            let pair = TilePair {
+                kernel: &self.process.kernel,
+                lanes: (&points, 0),
+                columns: (&self.points, block),
+            };
+            pair.covariances(tile);
+        }
+        let mut cross = cross.into_flattened();
+        cross.truncate(self.factor.size());
+        self.factor.whiten(Lanes::as_rows(&mut cross), monitor)?;
+        monitor.check()?;
+        Ok(cross)
+    }
+
+    fn moments(&self, query: &[f64], mean: f64, explained: f64) -> Moments {
+        Moments { mean, latent_variance: (self.process.kernel.variance_at(query) - explained).max(0.0) }
+    }
+
+    /// The last `count` entries of α = C⁻¹y.
+    pub(super) fn alpha(&self, count: usize, monitor: &dyn Monitor) -> Result<Col<f64>> {
+        let mut alpha = self.whitened.subrows(self.factor.size() - count, count).to_owned();
+        self.factor.unwhiten(alpha.as_mat_mut(), monitor)?;
+        Ok(alpha)
+    }
+}

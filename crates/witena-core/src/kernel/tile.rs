@@ -1,0 +1,121 @@
+//! One tile of a kernel matrix.
+
+use fearless_simd::{dispatch, f64x8, prelude::*};
+
+use super::{Family, Formula, Kernel, Leaf, Points};
+use crate::numerics::lanes::{EMPTY_TILE, Lanes, Tile, VECTORS, level};
+
+/// Two blocks of points: one runs along the lanes of a tile, the other along its columns.
+#[derive(Clone, Copy)]
+pub(crate) struct TilePair<'a> {
+    pub kernel: &'a Kernel,
+    pub lanes: (&'a Points, usize),
+    pub columns: (&'a Points, usize),
+}
+
+/// What a leaf needs of a [`TilePair`].
+#[derive(Clone, Copy)]
+pub(super) struct LeafPair<'a> {
+    pub leaf: &'a Leaf,
+    pub lanes: &'a [Lanes],
+    pub columns: &'a [Lanes],
+}
+
+impl<'a> TilePair<'a> {
+    /// The number of columns that hold points.
+    pub fn width(&self) -> usize {
+        self.columns.0.block_len(self.columns.1)
+    }
+
+    /// Writes the covariances to the first [`width`](Self::width) columns of `out`.
+    pub fn covariances(&self, out: &mut Tile) {
+        self.evaluate(&self.kernel.formula, out);
+    }
+
+    pub(super) fn leaf(&self, index: usize) -> LeafPair<'a> {
+        LeafPair {
+            leaf: &self.kernel.leaves[index],
+            lanes: self.lanes.0.block(index, self.lanes.1),
+            columns: self.columns.0.block(index, self.columns.1),
+        }
+    }
+
+    fn evaluate(&self, formula: &Formula, out: &mut Tile) {
+        match formula {
+            Formula::Leaf(index) => {
+                dispatch!(level(), simd => self.leaf(*index).fill(simd, &mut out[..self.width()]))
+            }
+            Formula::Sum(parts) | Formula::Product(parts) => {
+                self.evaluate(&parts[0], out);
+                for part in &parts[1..] {
+                    self.join(part, matches!(formula, Formula::Sum(_)), out);
+                }
+            }
+        }
+    }
+
+    /// Adds `part` to `out`, or multiplies by it.
+    pub(super) fn join(&self, part: &Formula, add: bool, out: &mut Tile) {
+        let mut values = EMPTY_TILE;
+        self.evaluate(part, &mut values);
+        dispatch!(level(), simd => {
+            for (out, values) in out.iter_mut().zip(&values).take(self.width()) {
+                for v in 0..VECTORS {
+                    let (a, b) = (out.load(simd, v), values.load(simd, v));
+                    out.store(v, if add { a + b } else { a * b });
+                }
+            }
+        });
+    }
+}
+
+impl LeafPair<'_> {
+    #[inline(always)]
+    fn fill<S: Simd>(&self, simd: S, out: &mut [Lanes]) {
+        let Leaf { family, variance, shape, .. } = *self.leaf;
+        self.arguments(simd, out);
+        for column in out {
+            for v in 0..VECTORS {
+                let argument = column.load(simd, v);
+                let value = if family.has_length_scale() {
+                    family.profile(simd, argument, shape).value
+                } else {
+                    argument
+                };
+                column.store(v, value * variance);
+            }
+        }
+    }
+
+    /// What the family's formula is applied to: r², or for the two others the formula itself.
+    #[inline(always)]
+    pub fn arguments<S: Simd>(&self, simd: S, out: &mut [Lanes]) {
+        let (start, used) = match self.leaf.family {
+            Family::Constant => (1.0, 0),
+            Family::Linear => (self.leaf.shape.powi(2), self.lanes.len()),
+            Family::Periodic => (0.0, 2 * self.leaf.columns.len()),
+            _ => (0.0, self.lanes.len()),
+        };
+        let pairs = self.lanes[..used].iter().zip(self.columns);
+        for (c, out) in out.iter_mut().enumerate() {
+            let mut sums = [f64x8::splat(simd, start); VECTORS];
+            if self.leaf.family == Family::Linear {
+                for (lanes, columns) in pairs.clone() {
+                    for (v, sum) in sums.iter_mut().enumerate() {
+                        *sum = lanes.load(simd, v).mul_add(columns.0[c], *sum);
+                    }
+                }
+            } else {
+                for (lanes, columns) in pairs.clone() {
+                    for (v, sum) in sums.iter_mut().enumerate() {
+                        let difference = lanes.load(simd, v) - columns.0[c];
+                        *sum = difference.mul_add(difference, *sum);
+                    }
+                }
+            }
+            for (v, sum) in sums.into_iter().enumerate() {
+                out.store(v, sum);
+            }
+        }
+    }
+}

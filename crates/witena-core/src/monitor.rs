@@ -1,0 +1,39 @@
+use crate::{Error, Result};
+
+/// A phase of a fit, in the order that they run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Looking for length-scales to start from.
+    Starting,
+    /// Comparing kernels.
+    Choosing,
+    /// Maximising the evidence.
+    Training,
+    /// Predicting held-out rows, to choose the neighbour count and the interval widths.
+    Calibrating,
+}
+
+/// Receives progress and can cancel. It is called from worker threads.
+pub trait Monitor: Sync {
+    /// `done` of at most `total` steps of `stage` are finished.
+    fn progress(&self, _stage: Stage, _done: usize, _total: usize) {}
+
+    /// Polled many times a second; `true` ends the work with [`Error::Interrupted`].
+    fn cancelled(&self) -> bool {
+        false
+    }
+}
+
+impl dyn Monitor + '_ {
+    /// Fails if the work was cancelled.
+    pub fn check(&self) -> Result<()> {
+        if self.cancelled() { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
+/// The monitor that ignores progress and never cancels.
+#[derive(Debug, Clone, Copy)]
+pub struct Silent;
+
+impl Monitor for Silent {}

@@ -1,0 +1,148 @@
+//! The training rows, arranged for finding a query's nearest neighbours.
+//!
+//! The arrangement is the index: rows are sorted into a k-d tree whose cuts fall on multiples of
+//! [`BLOCK_ROWS`] and, within a block, of [`LEAF_ROWS`]. With a bounding box per block that is all there is
+//! to store, and a block is fetched only when a search reaches it.
+
+mod arrange;
+mod block;
+mod search;
+
+use std::sync::OnceLock;
+
+use block::Block;
+
+use crate::{Result, Rows};
+
+/// Rows in a block; the last may have fewer.
+pub const BLOCK_ROWS: usize = 1024;
+
+/// Rows in a leaf of the tree.
+pub const LEAF_ROWS: usize = 32;
+
+/// Where blocks that are not yet in memory come from.
+pub trait BlockSource: Send + Sync + std::fmt::Debug {
+    /// The rows of one block.
+    fn read(&self, block: usize) -> Result<Rows>;
+}
+
+/// Rows in tree order. A row's position here is how searches name it.
+#[derive(Debug)]
+pub struct RowIndex {
+    len: usize,
+    metric: Vec<f64>,
+    /// The lowest and then the highest inputs of each block.
+    block_boxes: Vec<f64>,
+    /// The same for each run of blocks that the tree cuts, at the number of the first block after the cut.
+    branch_boxes: Vec<f64>,
+    blocks: Vec<OnceLock<Block>>,
+    source: Box<dyn BlockSource>,
+}
+
+#[derive(Debug)]
+struct AllInMemory;
+
+impl BlockSource for AllInMemory {
+    fn read(&self, block: usize) -> Result<Rows> {
+        Err(crate::Error::Storage(format!("block {block} is missing")))
+    }
+}
+
+impl RowIndex {
+    /// Indexes `rows` for distances weighted by `metric`. Also returns each position's place in `rows`.
+    pub fn build(rows: &Rows, metric: Vec<f64>) -> (Self, Vec<u32>) {
+        use rayon::prelude::*;
+        let order = arrange::tree_order(rows, &metric);
+        let blocks: Vec<_> =
+            order.par_chunks(BLOCK_ROWS).map(|some| Block::new(rows.select(some), &metric)).collect();
+        let boxes = blocks.par_iter().flat_map_iter(Block::bounding_box).collect();
+        let mut index = Self::open(rows.len(), metric, boxes, Box::new(AllInMemory));
+        index.blocks = blocks.into_iter().map(OnceLock::from).collect();
+        (index, order)
+    }
+
+    /// An index over stored blocks, from the [`metric`](Self::metric) and [`boxes`](Self::boxes) that it
+    /// was built with. `len` must be positive.
+    pub fn open(len: usize, metric: Vec<f64>, block_boxes: Vec<f64>, source: Box<dyn BlockSource>) -> Self {
+        let blocks = (0..len.div_ceil(BLOCK_ROWS)).map(|_| OnceLock::new()).collect();
+        let mut index = Self { len, metric, branch_boxes: block_boxes.clone(), block_boxes, blocks, source };
+        index.enclose(0..index.blocks.len());
+        index
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The weight of each input in a distance.
+    pub fn metric(&self) -> &[f64] {
+        &self.metric
+    }
+
+    /// The lowest and then the highest inputs of each block.
+    pub fn boxes(&self) -> &[f64] {
+        &self.block_boxes
+    }
+
+    /// The rows of each block in turn.
+    pub fn blocks(&self) -> impl Iterator<Item = Result<&Rows>> {
+        (0..self.blocks.len()).map(|number| Ok(&self.block(number)?.rows))
+    }
+
+    /// A copy of the rows at `positions`, in that order.
+    pub fn select(&self, positions: impl ExactSizeIterator<Item = u32>) -> Result<Rows> {
+        let (count, mut values, mut known_noise) = (positions.len(), Vec::new(), false);
+        for position in positions {
+            let rows = &self.block(position as usize / BLOCK_ROWS)?.rows;
+            let row = rows.row(position as usize % BLOCK_ROWS);
+            if values.is_empty() {
+                values.reserve_exact(count * row.len());
+                known_noise = rows.has_known_noise();
+            }
+            values.extend_from_slice(row);
+        }
+        Ok(Rows::new(self.metric.len(), known_noise, values))
+    }
+
+    /// A copy of all rows.
+    pub fn all_rows(&self) -> Result<Rows> {
+        self.select(0..self.len as u32)
+    }
+
+    #[inline]
+    fn block(&self, number: usize) -> Result<&Block> {
+        if let Some(block) = self.blocks[number].get() {
+            return Ok(block);
+        }
+        let block = Block::new(self.source.read(number)?, &self.metric);
+        Ok(self.blocks[number].get_or_init(|| block))
+    }
+
+    /// The lowest and highest inputs of a run of blocks that is a node of the tree.
+    fn node_box(&self, blocks: &std::ops::Range<usize>) -> (&[f64], &[f64]) {
+        let dims = self.metric.len();
+        let (boxes, at) = match blocks.len() {
+            1 => (&self.block_boxes, blocks.start),
+            _ => (&self.branch_boxes, arrange::halves(blocks)[1].start),
+        };
+        boxes[2 * dims * at..][..2 * dims].split_at(dims)
+    }
+
+    fn enclose(&mut self, blocks: std::ops::Range<usize>) {
+        if blocks.len() > 1 {
+            let [left, right] = arrange::halves(&blocks);
+            self.enclose(left.clone());
+            self.enclose(right.clone());
+            let (a, b) = (self.node_box(&left), self.node_box(&right));
+            let lowest = a.0.iter().zip(b.0).map(|(a, b)| a.min(*b));
+            let both: Vec<f64> = lowest.chain(a.1.iter().zip(b.1).map(|(a, b)| a.max(*b))).collect();
+            self.branch_boxes[both.len() * right.start..][..both.len()].copy_from_slice(&both);
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Numerical building blocks that know nothing of kernels or models.
+
+pub mod cholesky;
+pub mod elementary;
+pub mod lanes;
+pub mod lower;
+pub mod newton;
+pub mod random;

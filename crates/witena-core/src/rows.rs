@@ -1,0 +1,136 @@
+use serde::{Deserialize, Serialize};
+
+/// Training rows, one after another: the inputs, the target and, if known, the noise variance.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rows {
+    dims: usize,
+    width: usize,
+    values: Vec<f64>,
+}
+
+impl Rows {
+    /// Wraps `values`, which hold whole rows of `dims + 1` numbers, or `dims + 2` with `known_noise`.
+    ///
+    /// # Panics
+    /// If the last row is incomplete.
+    pub fn new(dims: usize, known_noise: bool, values: Vec<f64>) -> Self {
+        let width = dims + 1 + usize::from(known_noise);
+        assert!(values.len().is_multiple_of(width), "{} values are not rows of {width}", values.len());
+        Self { dims, width, values }
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.values.len() / self.width
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// The number of inputs.
+    pub fn dims(&self) -> usize {
+        self.dims
+    }
+
+    /// Whether each row carries its own noise variance.
+    pub fn has_known_noise(&self) -> bool {
+        self.width > self.dims + 1
+    }
+
+    /// All values, row after row.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// All values of row `i`.
+    #[inline]
+    pub fn row(&self, i: usize) -> &[f64] {
+        &self.values[i * self.width..][..self.width]
+    }
+
+    /// The inputs of row `i`.
+    #[inline]
+    pub fn inputs(&self, i: usize) -> &[f64] {
+        &self.row(i)[..self.dims]
+    }
+
+    /// The target of row `i`.
+    #[inline]
+    pub fn target(&self, i: usize) -> f64 {
+        self.row(i)[self.dims]
+    }
+
+    /// The known noise variance of row `i`, or zero.
+    #[inline]
+    pub fn known_noise(&self, i: usize) -> f64 {
+        self.row(i).get(self.dims + 1).copied().unwrap_or(0.0)
+    }
+
+    /// A copy of the rows at `positions`, in that order.
+    pub fn select(&self, positions: &[u32]) -> Self {
+        let mut values = Vec::with_capacity(positions.len() * self.width);
+        for &i in positions {
+            values.extend_from_slice(self.row(i as usize));
+        }
+        Self { values, ..*self }
+    }
+
+    /// The position of every row.
+    pub fn positions(&self) -> Vec<u32> {
+        (0..self.len() as u32).collect()
+    }
+
+    /// Subtracts `offset(inputs)` from each target.
+    pub fn subtract(&mut self, offset: impl Fn(&[f64]) -> f64) {
+        for row in self.values.chunks_exact_mut(self.width) {
+            row[self.dims] -= offset(&row[..self.dims]);
+        }
+    }
+
+    /// The spread of each input.
+    pub fn input_spreads(&self) -> Vec<Spread> {
+        (0..self.dims).map(|column| self.spread(column)).collect()
+    }
+
+    /// The spread of the target.
+    pub fn target_spread(&self) -> Spread {
+        self.spread(self.dims)
+    }
+
+    fn spread(&self, column: usize) -> Spread {
+        Spread::of(self.values.iter().skip(column).step_by(self.width).copied())
+    }
+}
+
+/// Where a column lies and how much it varies.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Spread {
+    /// The average.
+    pub mean: f64,
+    /// The root mean squared deviation: exactly zero for a constant column.
+    pub sd: f64,
+}
+
+impl Spread {
+    /// The spread of `values`; zeros if there are none.
+    pub fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
+        // Summing differences from the first value keeps the digits of columns far from zero.
+        let first = values.clone().next().unwrap_or(0.0);
+        let (count, sum) = values.clone().fold((0.0f64, 0.0), |(n, sum), x| (n + 1.0, sum + (x - first)));
+        let shift = sum / count.max(1.0);
+        let squares: f64 = values.map(|x| (x - first - shift).powi(2)).sum();
+        Self { mean: first + shift, sd: (squares / count.max(1.0)).sqrt().abs() }
+    }
+
+    /// A positive size for the column: its sd, or for a constant its magnitude, or 1.
+    pub fn scale(&self) -> f64 {
+        [self.sd, self.mean.abs()].into_iter().find(|&size| size > 0.0).unwrap_or(1.0)
+    }
+
+    /// The mean of the squared values.
+    pub fn mean_square(&self) -> f64 {
+        self.mean * self.mean + self.sd * self.sd
+    }
+}

@@ -1,0 +1,76 @@
+//! The mean function: fitted first, subtracted from the targets, and added back to predictions.
+
+use faer::{Col, Mat, Side};
+use serde::{Deserialize, Serialize};
+
+use crate::Rows;
+
+/// The form of the mean function.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mean {
+    /// Zero everywhere.
+    Zero,
+    /// The training average.
+    #[default]
+    Constant,
+    /// The least-squares plane through the training rows.
+    Linear,
+}
+
+/// A fitted mean function: level + Σ slope · (x − centre).
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trend {
+    /// The value at `centres`.
+    pub level: f64,
+    /// The inputs' averages; empty unless the mean is linear.
+    pub centres: Vec<f64>,
+    /// A slope per input; empty unless the mean is linear.
+    pub slopes: Vec<f64>,
+}
+
+impl Trend {
+    /// Fits the mean function to `rows`.
+    pub fn fit(mean: Mean, rows: &Rows) -> Self {
+        let flat = |level| Self { level, centres: Vec::new(), slopes: Vec::new() };
+        match mean {
+            Mean::Zero => flat(0.0),
+            Mean::Constant => flat(rows.target_spread().mean),
+            Mean::Linear => Self::plane(rows),
+        }
+    }
+
+    /// The mean function at `inputs`.
+    pub fn at(&self, inputs: &[f64]) -> f64 {
+        let terms = self.slopes.iter().zip(&self.centres).zip(inputs);
+        self.level + terms.map(|((slope, centre), x)| slope * (x - centre)).sum::<f64>()
+    }
+
+    /// Least squares on standardised inputs; where they are collinear, the solution of least norm.
+    fn plane(rows: &Rows) -> Self {
+        let (dims, spreads, level) = (rows.dims(), rows.input_spreads(), rows.target_spread().mean);
+        let (mut gram, mut moment) = (Mat::<f64>::zeros(dims, dims), Col::<f64>::zeros(dims));
+        for i in 0..rows.len() {
+            let z: Vec<f64> =
+                rows.inputs(i).iter().zip(&spreads).map(|(x, s)| (x - s.mean) / s.scale()).collect();
+            for a in 0..dims {
+                moment[a] += z[a] * (rows.target(i) - level);
+                for (entry, other) in gram.col_as_slice_mut(a).iter_mut().zip(&z).skip(a) {
+                    *entry += z[a] * other;
+                }
+            }
+        }
+        let mut slopes = vec![0.0; dims];
+        if let Some(eigen) = (dims > 0).then(|| gram.self_adjoint_eigen(Side::Lower).ok()).flatten() {
+            for (vector, &value) in eigen.U().col_iter().zip(eigen.S().column_vector().iter()) {
+                if value > 1e-11 * rows.len() as f64 {
+                    let weight = vector.iter().zip(moment.iter()).map(|(v, m)| v * m).sum::<f64>() / value;
+                    for a in 0..dims {
+                        slopes[a] += weight * vector[a] / spreads[a].scale();
+                    }
+                }
+            }
+        }
+        Self { level, centres: spreads.iter().map(|s| s.mean).collect(), slopes }
+    }
+}

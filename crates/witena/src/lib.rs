@@ -1,0 +1,44 @@
+//! Bayesian regression with honest error bars on tables of any size.
+//!
+//! [`fit`] turns a [`Table`] and [`Settings`] into a [`Model`], which predicts, scores and saves itself.
+//! Every number going in or out is in the data's own units.
+//!
+//! ```
+//! use witena::{Settings, Table};
+//!
+//! let x: Vec<f64> = (0..200).map(|i| f64::from(i) / 20.0).collect();
+//! let y = x.iter().map(|x| x.sin()).collect();
+//! let model = witena::fit(&Table::from_columns([("x", x), ("y", y)])?, &Settings::new("y"))?;
+//!
+//! let predictions = model.predict(&Table::from_columns([("x", vec![1.23])])?)?;
+//! assert!((predictions.mean[0] - 1.23f64.sin()).abs() < 1e-3);
+//! assert!(predictions.lower[0] < predictions.upper[0]);
+//! # Ok::<(), witena::Error>(())
+//! ```
+//!
+//! Work runs on the current [rayon](https://docs.rs/rayon) pool, and gives the same bits on any number of
+//! threads. The functions that end in `_with` take a [`Monitor`], for progress and cancellation.
+
+mod columns;
+mod error;
+mod file;
+mod fit;
+mod memory;
+mod model;
+mod notice;
+mod predict;
+mod settings;
+
+pub use error::{Error, Result};
+pub use file::FORMAT_VERSION;
+pub use fit::{fit, fit_with};
+pub use model::{Input, Model, Summary};
+pub use notice::Notice;
+pub use predict::{PredictSettings, Predictions, ScoreSheet};
+pub use settings::{Method, Settings};
+pub use witena_core::committee::{Account, Neighbours, Train};
+pub use witena_core::kernel::{BindError, Family, KernelSpec, LeafSpec, LengthScale, SyntaxError};
+pub use witena_core::scores::Scores;
+pub use witena_core::trend::{Mean, Trend};
+pub use witena_core::{Monitor, Silent, Spread, Stage};
+pub use witena_table::{Error as TableError, Table};

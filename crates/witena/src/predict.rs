@@ -1,0 +1,138 @@
+//! Predicting and scoring.
+
+use witena_core::scores::{DEFAULT_LEVEL, Scorer};
+
+use crate::{Error, Model, Monitor, Notice, Result, Scores, Silent, Table, columns, memory};
+
+/// How to predict.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct PredictSettings {
+    /// The share of new observations that an interval is meant to hold. Default 0.95.
+    pub level: f64,
+}
+
+impl Default for PredictSettings {
+    fn default() -> Self {
+        Self { level: DEFAULT_LEVEL }
+    }
+}
+
+impl PredictSettings {
+    /// Settings for intervals that hold `level` of new observations.
+    pub fn at_level(level: f64) -> Self {
+        Self { level }
+    }
+
+    /// Checks the settings. Predicting does so too.
+    pub fn validate(&self) -> Result<()> {
+        if self.level > 0.0 && self.level < 1.0 {
+            return Ok(());
+        }
+        Err(Error::Settings(format!("the level must lie between 0 and 1, as in 0.95, and is {}", self.level)))
+    }
+}
+
+/// One value for each query row, in order.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Predictions {
+    /// The expected value.
+    pub mean: Vec<f64>,
+    /// The sd of a new observation.
+    pub sd: Vec<f64>,
+    /// The lower end of the interval for a new observation.
+    pub lower: Vec<f64>,
+    /// Its upper end.
+    pub upper: Vec<f64>,
+    /// The sd of the underlying function.
+    pub sd_latent: Vec<f64>,
+    /// What was done on the user's behalf.
+    pub notices: Vec<Notice>,
+}
+
+impl Model {
+    /// Predicts each row of `table`, with 95% intervals. Columns are matched by name, and others are ignored.
+    pub fn predict(&self, table: &Table) -> Result<Predictions> {
+        self.predict_with(table, &PredictSettings::default(), &Silent)
+    }
+
+    /// [`predict`](Self::predict), with settings and a monitor that can cancel. A row's result does not
+    /// depend on the other rows, so a long file may be predicted in batches.
+    pub fn predict_with(
+        &self,
+        table: &Table,
+        settings: &PredictSettings,
+        monitor: &dyn Monitor,
+    ) -> Result<Predictions> {
+        settings.validate()?;
+        let columns = columns::numbers(table, self.summary.inputs.iter().map(|input| &input.name))?;
+        let known_noise = self.known_noise(table)?;
+        if table.rows() == 0 {
+            return Ok(Predictions::default());
+        }
+        memory::check_experts(
+            self.neighbours().far,
+            self.summary.rows,
+            "this model's expert",
+            "use a larger machine",
+        )?;
+        let (values, dims) = (columns::interleave(&columns, table.rows()), columns.len());
+        let queries: Vec<&[f64]> = (0..table.rows()).map(|row| &values[row * dims..][..dims]).collect();
+        let answers = self.committee.predict(&queries, monitor)?;
+
+        let width = self.committee.interval_width(settings.level);
+        let mut predictions = Predictions::default();
+        for (row, (answer, query)) in answers.iter().zip(queries).enumerate() {
+            let mean = answer.mean + self.summary.trend.at(query);
+            let sd = (answer.latent_variance + answer.noise_variance + known_noise[row]).sqrt();
+            if !(mean.abs() + width * sd).is_finite() {
+                let cause =
+                    "the prediction overflows, as the inputs are too far from the training rows".into();
+                return Err(table.cell_error(row, &self.summary.target, cause).into());
+            }
+            predictions.mean.push(mean);
+            predictions.sd.push(sd);
+            predictions.lower.push(mean - width * sd);
+            predictions.upper.push(mean + width * sd);
+            predictions.sd_latent.push(answer.latent_variance.sqrt());
+        }
+        predictions.notices.extend(answers.iter().any(|answer| answer.jittered).then_some(Notice::Jitter));
+        Ok(predictions)
+    }
+
+    /// Scores predictions of `table` against its target column.
+    pub fn score(&self, table: &Table) -> Result<Scores> {
+        let mut sheet = ScoreSheet::default();
+        sheet.add(table.numbers(&self.summary.target)?, &self.predict(table)?);
+        sheet.scores(table.source())
+    }
+
+    fn known_noise(&self, table: &Table) -> Result<Vec<f64>> {
+        match &self.known_noise {
+            Some(noise) if table.names().contains(&noise.column) => {
+                columns::noise_variances(table, &noise.column)
+            }
+            other => Ok(vec![other.as_ref().map_or(0.0, |noise| noise.mean_variance); table.rows()]),
+        }
+    }
+}
+
+/// Scores gathered batch by batch.
+#[derive(Debug, Clone, Default)]
+pub struct ScoreSheet(Scorer);
+
+impl ScoreSheet {
+    /// Counts each prediction against its member of `targets`.
+    pub fn add(&mut self, targets: &[f64], predictions: &Predictions) {
+        let Predictions { mean, sd, lower, upper, .. } = predictions;
+        for (row, target) in targets.iter().enumerate().take(mean.len()) {
+            self.0.add(target - mean[row], sd[row], (lower[row]..=upper[row]).contains(target));
+        }
+    }
+
+    /// The scores so far. Fails if there were no rows, naming `source` as the table that had none.
+    pub fn scores(&self, source: &str) -> Result<Scores> {
+        self.0.scores().ok_or_else(|| Error::Data(format!("{source}: the table has no rows to score")))
+    }
+}
