@@ -1,4 +1,4 @@
-use witena_core::committee::{self, Fitted};
+use witena_core::committee::{self, DEFAULT_MODULE_SIZE, Fitted};
 use witena_core::{Rows, auto, importance};
 
 use crate::model::KnownNoise;
@@ -7,8 +7,6 @@ use crate::{
     Trend,
 };
 use crate::{columns, memory};
-
-const DEFAULT_MODULE_SIZE: usize = 512;
 
 /// Rows are numbered in 32 bits.
 const MOST_ROWS: usize = u32::MAX as usize;
@@ -86,14 +84,13 @@ fn train(
     method: Method,
     monitor: &dyn Monitor,
 ) -> Result<Fitted> {
-    let Settings { neighbours, seed, .. } = *settings;
-    let module_size = settings.module_size.unwrap_or(DEFAULT_MODULE_SIZE);
+    let Settings { module_size, neighbours, seed, .. } = *settings;
     if method == Method::Auto {
         return Ok(auto::fit(rows, &auto::Plan { module_size, neighbours, seed }, monitor)?);
     }
     let kernel = settings.kernel.clone().unwrap_or_else(|| Family::Matern52.into());
     let mut plan = committee::Plan::new(&kernel, settings.noise_variance, rows, names)?;
-    plan.module_size = (method == Method::Committee).then_some(module_size);
+    plan.module_size = (method == Method::Committee).then_some(module_size.unwrap_or(DEFAULT_MODULE_SIZE));
     (plan.train, plan.neighbours, plan.seed) = (settings.train, neighbours, seed);
     Ok(committee::fit(rows, &plan, monitor)?)
 }

@@ -1,128 +1,87 @@
-//! draft
-use crate::committee::held_out::Judge;
-use crate::committee::start::{Sampler, ranked_starts, target_variance};
-use crate::committee::training::{Limits, Trainer, knob};
-use crate::committee::tuning::*;
-use crate::committee::{Account, Committee, Fitted, Neighbours};
-use crate::expert::Process;
-use crate::kernel::{Family, Kernel, Leaf};
+//! The default model: a committee whose kernel is chosen from the data.
+//!
+//! 1. One Matérn 5/2 leaf is trained on small modules, which are cut again once its length-scales are known.
+//! 2. Candidates with one or two scales start from it, are trained briefly, and meet the same held-out rows.
+//! 3. The winner is trained on a sample of full-sized modules at all scales.
+//! 4. Held-out rows set the neighbour counts and the calibration.
+
+mod candidates;
+
+use crate::committee::held_out::Exam;
+use crate::committee::partition::Module;
+use crate::committee::start::Sampler;
+use crate::committee::training::Trained;
+use crate::committee::tuning::{EXAM_ROWS, tune};
+use crate::committee::{Account, DEFAULT_MODULE_SIZE, Fitted};
 use crate::neighbours::RowIndex;
 use crate::numerics::newton::Budget;
 use crate::{Monitor, Result, Rows, Stage};
+use candidates::Contest;
 
-/// x
+/// Compact modules in the final sample. More hardly move a kernel with a length-scale per input.
+const FINAL_MODULES: usize = 18;
+
+/// Up to this many rows, the final training is the exact process's.
+const EXACT_ROWS: usize = 1500;
+
+/// What the user fixed of the default model.
 #[derive(Debug, Clone, Default)]
 pub struct Plan {
-    /// x
-    pub module_size: usize,
-    /// x
+    /// The most rows in a module; chosen from the data if `None`.
+    pub module_size: Option<usize>,
+    /// Rows in a local expert; chosen from the data if `None`.
     pub neighbours: Option<usize>,
-    /// x
+    /// Seeds the samples of modules and of held-out rows.
     pub seed: u64,
 }
-/// x
+
+/// Fits the default model to two or more rows.
 pub fn fit(rows: &Rows, plan: &Plan, monitor: &dyn Monitor) -> Result<Fitted> {
-    let t0 = std::time::Instant::now();
-    let tr = |s: &str| {
-        if std::env::var("TRACE").is_ok() {
-            eprintln!("== {:.3} {s}", t0.elapsed().as_secs_f64())
-        }
-    };
     let mut sampler = Sampler::new(rows, plan.seed);
-    let v = target_variance(rows);
-    let root = (rows.dims() as f64).sqrt();
-    let leaf = Leaf {
-        family: Family::Matern52,
-        columns: (0..rows.dims()).collect(),
-        variance: v,
-        length_scales: sampler.inputs.iter().map(|s| s.scale() * root).collect(),
-        shape: 1.0,
-    };
-    let typical = Process { kernel: Kernel::sum(vec![leaf.clone()]), noise_variance: v };
-    let limits = Limits::around(&typical);
-    let trainer = Trainer { rows, limits: &limits, stage: None, monitor };
-    let modules = sampler.at_all_scales(&typical, 256, 6);
-    let starts = ranked_starts(&typical, &vec![None; typical.values().len()], rows, &modules, monitor)?;
-    let b = |e: f64, t: f64| Budget { evaluations: e as usize, tolerance: t };
-    let one = trainer.train(&starts[0], &modules, b(10.0, 1.0))?;
-    let modules = sampler.at_all_scales(&one.process, 256, 12);
-    let one = trainer.train(&one.process, &modules, b(10.0, 1.0))?;
-    tr("single");
-    let typical2 = Process { kernel: Kernel::sum(vec![leaf.clone(), leaf.clone()]), noise_variance: v };
-    let limits = Limits::around(&typical2);
-    let trainer = Trainer { limits: &limits, ..trainer };
-    let modules = sampler.at_all_scales(&one.process, 256, 12);
-    let (mut index, _) = RowIndex::build(rows, one.process.kernel.metric(&sampler.inputs));
-    let exam = Exam::draw(&index, &Exposure { unseen: vec![], optimism: 0.0 }, 1500, plan.seed)?;
-    use Family::*;
-    let mut best: Option<(f64, Process)> = None;
-    for (i, (a, c)) in [
-        (Se, Se),
-        (Matern52, Matern52),
-        (Matern32, Matern32),
-        (Matern32, Matern12),
-        (Matern12, Matern12),
-        (Matern12, Matern52),
-        (Matern32, Se),
-    ]
-    .into_iter()
-    .enumerate()
-    {
-        if knob("PAIR", i as f64) != i as f64 {
-            continue;
-        }
-        let l = &one.process.kernel.leaves()[0];
-        let part = |family, share: f64, stretch: f64| Leaf {
-            family,
-            variance: l.variance * share,
-            length_scales: l.length_scales.iter().map(|x| x * stretch).collect(),
-            ..l.clone()
-        };
-        let start = Process {
-            kernel: Kernel::sum(vec![
-                part(a, knob("S1", 0.2), knob("L1", 0.6)),
-                part(c, 0.6, knob("L2", 3.0)),
-            ]),
-            noise_variance: one.process.noise_variance.max(1e-4 * v),
-        };
-        let t = trainer.train(&start, &modules, b(knob("E1", 12.0), 0.5))?;
-        let committee = Committee::new(t.process.clone(), index, Neighbours::fixed(64), None);
-        let judge = Judge::new(&committee, Neighbours::fixed(64), monitor)?;
-        let (s, h) = (judge.run(&exam.scattered, monitor)?, judge.run(&exam.holes, monitor)?);
-        let r = |t: &[crate::committee::held_out::Trial]| {
-            (t.iter().map(|t| t.residual.error.powi(2)).sum::<f64>() / t.len() as f64 / v).sqrt()
-        };
-        tr(&format!(
-            "{a:?} {c:?} objective {:.1} scattered {:.4} {:.4} holes {:.4} {:.4}",
-            t.objective,
-            loss(&s),
-            r(&s),
-            loss(&h),
-            r(&h)
-        ));
-        index = RowIndex::build(rows, one.process.kernel.metric(&sampler.inputs)).0;
-        if best.as_ref().is_none_or(|b| t.objective > b.0) {
-            best = Some((t.objective, t.process));
-        }
-    }
-    let process = best.unwrap().1;
-    let modules = sampler.at_all_scales(&process, knob("MS", 512.0) as usize, knob("MC", 18.0) as usize);
-    let t = Trainer { stage: Some(Stage::Training), ..trainer }.train(
-        &process,
+    let contest = Contest::new(rows, &sampler.inputs, monitor);
+    let rough = contest.rough(&mut sampler)?;
+    let winner = contest.choose(&rough, &mut sampler, plan.seed)?;
+
+    let size =
+        plan.module_size.unwrap_or(if rows.len() <= EXACT_ROWS { rows.len() } else { DEFAULT_MODULE_SIZE });
+    let modules = sampler.at_all_scales(&winner, size, FINAL_MODULES);
+    let trained = contest.train(
+        &winner,
         &modules,
-        b(knob("E2", 20.0), 0.5),
+        Some(Stage::Training),
+        Budget { evaluations: 16, tolerance: 1e-4 * rows_in(&modules) as f64 },
     )?;
-    tr("final");
-    let (index, _) = RowIndex::build(rows, t.process.kernel.metric(&sampler.inputs));
-    let exposure = Exposure {
-        unseen: vec![],
-        optimism: t.effective_parameters / modules.iter().map(Vec::len).sum::<usize>() as f64,
-    };
-    let (committee, held_out) = tune(t.process, index, plan.neighbours, &exposure, plan.seed, monitor)?;
-    tr("tuned");
+
+    let (index, exam) = examine(rows, &trained, &modules, &sampler, EXAM_ROWS, plan.seed)?;
+    let (committee, held_out) = tune(trained.process, index, plan.neighbours, &exam, monitor)?;
     Ok(Fitted {
         committee,
         account: Account { modules: modules.len(), log_evidence: None, held_out },
         jittered: false,
     })
+}
+
+fn rows_in(modules: &[Module]) -> usize {
+    modules.iter().map(Vec::len).sum()
+}
+
+/// An index under the trained metric, and `count` held-out rows: from outside `modules` if most rows are.
+fn examine(
+    rows: &Rows,
+    trained: &Trained,
+    modules: &[Module],
+    sampler: &Sampler,
+    count: usize,
+    seed: u64,
+) -> Result<(RowIndex, Exam)> {
+    let (index, order) = RowIndex::build(rows, trained.process.kernel.metric(&sampler.inputs));
+    let mut seen = vec![false; rows.len()];
+    modules.iter().flatten().for_each(|&row| seen[row as usize] = true);
+    let mut candidates = rows.positions();
+    // The few rows that a large sample of modules leaves over lie in a few places, and stand for nothing.
+    let all_unseen = 4 * rows_in(modules) < rows.len();
+    candidates.retain(|&position| !(all_unseen && seen[order[position as usize] as usize]));
+    let optimism = if all_unseen { 0.0 } else { trained.effective_parameters / rows.len() as f64 };
+    let exam = Exam::draw(&index, &candidates, count, optimism, seed)?;
+    Ok((index, exam))
 }

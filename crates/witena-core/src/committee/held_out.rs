@@ -1,14 +1,17 @@
 //! Training rows predicted as if they were new: scattered ones, and ones inside holes cut in the data.
 
+use std::sync::Arc;
+
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
+use super::Neighbours;
 use super::calibration::{NEARBY, Surroundings};
-use super::{Committee, Neighbours};
-use crate::expert::{LeftOut, Posterior, Residual};
+use super::local::LocalRule;
+use crate::expert::{LeftOut, Residual};
 use crate::neighbours::RowIndex;
-use crate::numerics::random::sample;
-use crate::scores::{DEFAULT_LEVEL, Scorer, Scores, gaussian_width};
+use crate::numerics::random::{Purpose, sample, stream};
+use crate::scores::{Scorer, Scores};
 use crate::{Monitor, Result};
 
 /// The numbers of rows that holes hide, as far as they are under a tenth of the table.
@@ -17,11 +20,60 @@ const HOLE_SIZES: [usize; 4] = [8, 64, 512, 4096];
 /// Rows predicted in each hole.
 const ROWS_PER_HOLE: usize = 4;
 
-/// Rows to predict, and the sorted rows, they among them, that are hidden meanwhile.
+/// Scattered rows for each row in a hole.
+const SCATTERED_PER_HOLE_ROW: usize = 4;
+
+/// A row to predict, and the sorted rows, it among them, that are hidden meanwhile.
 #[derive(Debug, Clone)]
 pub(crate) struct Case {
-    rows: Vec<u32>,
-    hidden: Vec<u32>,
+    row: u32,
+    hidden: Arc<[u32]>,
+}
+
+/// Held-out rows of both kinds.
+#[derive(Debug)]
+pub(crate) struct Exam {
+    pub scattered: Vec<Case>,
+    pub in_holes: Vec<Case>,
+    /// Hyperparameters per row that were trained on these very rows, and so flatter the model on them.
+    pub optimism: f64,
+}
+
+impl Exam {
+    /// Up to `count` scattered rows from `candidates`, which are positions in the index, and some in holes.
+    pub fn draw(
+        index: &RowIndex,
+        candidates: &[u32],
+        count: usize,
+        optimism: f64,
+        seed: u64,
+    ) -> Result<Self> {
+        let mut rng = stream(seed, Purpose::HeldOut);
+        let rows = sample(&mut rng, candidates, count);
+        let in_holes =
+            holes(index, &rows[..rows.len() / (SCATTERED_PER_HOLE_ROW * ROWS_PER_HOLE)], &mut rng)?;
+        Ok(Self {
+            scattered: rows.into_iter().map(|row| Case { row, hidden: [row].into() }).collect(),
+            in_holes,
+            optimism,
+        })
+    }
+}
+
+/// Random rows of a ball around each of `centres`. Most lie off-centre, as queries in a real gap do.
+fn holes(index: &RowIndex, centres: &[u32], rng: &mut ChaCha8Rng) -> Result<Vec<Case>> {
+    let sizes = HOLE_SIZES.into_iter().filter(|size| 10 * size <= index.len());
+    let ball = |(&centre, size): (&u32, usize)| {
+        let mut hidden = index.nearest(index.select([centre].into_iter())?.inputs(0), size, &[])?;
+        hidden.sort_unstable();
+        Ok(hidden.into())
+    };
+    let planned: Vec<_> = centres.iter().zip(sizes.cycle()).collect();
+    let balls: Vec<Arc<[u32]>> = planned.into_par_iter().map(ball).collect::<Result<_>>()?;
+    let cases = |hidden: Arc<[u32]>| {
+        sample(rng, &hidden, ROWS_PER_HOLE).into_iter().map(move |row| Case { row, hidden: hidden.clone() })
+    };
+    Ok(balls.into_iter().flat_map(cases).collect())
 }
 
 /// What happened when a held-out row was predicted.
@@ -31,65 +83,49 @@ pub(crate) struct Trial {
     pub surroundings: Surroundings,
 }
 
-/// Each of `rows`, hidden alone.
-pub(crate) fn scattered(rows: &[u32]) -> Vec<Case> {
-    rows.iter().map(|&row| Case { rows: vec![row], hidden: vec![row] }).collect()
-}
-
-/// About `count` rows in holes: balls of several sizes, each around a random row.
-pub(crate) fn holes(index: &RowIndex, count: usize, rng: &mut ChaCha8Rng) -> Result<Vec<Case>> {
-    let sizes = HOLE_SIZES.into_iter().filter(|size| 10 * size <= index.len());
-    let centres = rand::seq::index::sample(rng, index.len(), count.min(index.len()) / ROWS_PER_HOLE);
-    let ball = |(centre, size): (usize, usize)| {
-        let mut hidden = index.nearest(index.select([centre as u32].into_iter())?.inputs(0), size, &[])?;
-        hidden.sort_unstable();
-        Ok(hidden)
-    };
-    let planned: Vec<_> = centres.into_iter().zip(sizes.cycle()).collect();
-    let balls: Vec<Vec<u32>> = planned.into_par_iter().map(ball).collect::<Result<_>>()?;
-    Ok(balls.into_iter().map(|hidden| Case { rows: sample(rng, &hidden, ROWS_PER_HOLE), hidden }).collect())
-}
-
 /// Who predicts the held-out rows.
 pub(crate) enum Judge<'a> {
     /// Local experts of this size.
-    Local(&'a Committee, Neighbours),
+    Local(LocalRule<'a>, Neighbours),
     /// The exact process on all other rows, in closed form.
-    Whole(&'a Committee, LeftOut),
+    Whole(LocalRule<'a>, LeftOut),
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(committee: &'a Committee, size: Neighbours, monitor: &dyn Monitor) -> Result<Self> {
-        if size.near < committee.index().len() {
-            return Ok(Self::Local(committee, size));
+    pub fn new(rule: LocalRule<'a>, size: Neighbours, monitor: &dyn Monitor) -> Result<Self> {
+        if size.near < rule.index.len() {
+            return Ok(Self::Local(rule, size));
         }
-        let posterior = committee.process().condition(&committee.index().all_rows()?, monitor)?;
-        Ok(Self::Whole(committee, LeftOut::new(&posterior, monitor)?))
+        let posterior = rule.process.condition(&rule.index.all_rows()?, monitor)?;
+        Ok(Self::Whole(rule, LeftOut::new(&posterior, monitor)?))
     }
 
-    /// A trial for each row of each case, in order.
+    /// The trials of the scattered rows, and of those in holes.
+    pub fn sit(&self, exam: &Exam, monitor: &dyn Monitor) -> Result<(Vec<Trial>, Vec<Trial>)> {
+        Ok((self.run(&exam.scattered, monitor)?, self.run(&exam.in_holes, monitor)?))
+    }
+
+    /// A trial for each case, in order.
     pub fn run(&self, cases: &[Case], monitor: &dyn Monitor) -> Result<Vec<Trial>> {
-        let rows: Vec<_> =
-            cases.iter().flat_map(|case| case.rows.iter().map(|&row| (row, &case.hidden))).collect();
-        rows.into_par_iter().with_max_len(16).map(|(row, hidden)| self.trial(row, hidden, monitor)).collect()
+        cases.par_iter().with_max_len(16).map(|case| self.trial(case, monitor)).collect()
     }
 
-    fn trial(&self, position: u32, hidden: &[u32], monitor: &dyn Monitor) -> Result<Trial> {
-        let (Self::Local(committee, _) | Self::Whole(committee, _)) = self;
-        let row = committee.index().select([position].into_iter())?;
+    fn trial(&self, case: &Case, monitor: &dyn Monitor) -> Result<Trial> {
+        let (Self::Local(rule, _) | Self::Whole(rule, _)) = self;
+        let row = rule.index.select([case.row].into_iter())?;
         match self {
             Self::Local(_, size) => {
-                let estimate = committee.estimate(row.inputs(0), *size, hidden, monitor)?;
-                let variance = estimate.moments.latent_variance
-                    + committee.process().noise_variance
-                    + row.known_noise(0);
+                let estimate = rule.estimate(row.inputs(0), *size, &case.hidden, monitor)?;
+                let variance =
+                    estimate.moments.latent_variance + rule.process.noise_variance + row.known_noise(0);
                 let residual = Residual { error: row.target(0) - estimate.moments.mean, variance };
                 Ok(Trial { residual, surroundings: estimate.surroundings })
             }
             Self::Whole(_, left_out) => {
+                monitor.check()?;
                 let rows =
-                    [vec![position], committee.index().nearest(row.inputs(0), NEARBY, hidden)?].concat();
-                let residuals = left_out.residuals(hidden, &rows, monitor)?;
+                    [vec![case.row], rule.index.nearest(row.inputs(0), NEARBY, &case.hidden)?].concat();
+                let residuals = left_out.residuals(&case.hidden, &rows, monitor)?;
                 let variance = residuals[0].variance - row.known_noise(0);
                 Ok(Trial {
                     residual: residuals[0],
@@ -100,17 +136,8 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// The leave-one-out scores of the textbook posterior on `count` rows.
-pub(super) fn textbook_scores(
-    posterior: &Posterior,
-    count: usize,
-    monitor: &dyn Monitor,
-) -> Result<Option<Scores>> {
-    Ok(scores(posterior.leave_one_out(count, monitor)?.into_iter(), gaussian_width(DEFAULT_LEVEL)))
-}
-
-/// Scores for intervals of `width` sds.
-pub(super) fn scores(residuals: impl Iterator<Item = Residual>, width: f64) -> Option<Scores> {
+/// The scores of `residuals`, with intervals of `width` sds.
+pub(crate) fn scores(residuals: impl IntoIterator<Item = Residual>, width: f64) -> Option<Scores> {
     let mut scorer = Scorer::default();
     for Residual { error, variance } in residuals {
         scorer.add(error, variance.sqrt(), error.abs() <= width * variance.sqrt());

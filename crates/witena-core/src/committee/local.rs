@@ -49,6 +49,40 @@ pub(crate) struct Estimate {
     pub jittered: bool,
 }
 
+/// A process, and the rows from which its local experts are drawn.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct LocalRule<'a> {
+    pub process: &'a Process,
+    pub index: &'a RowIndex,
+}
+
+impl LocalRule<'_> {
+    /// The answer of an expert that does not see the sorted positions in `hidden`.
+    pub fn estimate(
+        &self,
+        query: &[f64],
+        size: Neighbours,
+        hidden: &[u32],
+        monitor: &dyn Monitor,
+    ) -> Result<Estimate> {
+        let expert = |count: usize| {
+            // The nearest rows go last, where their leave-one-out residuals are almost free.
+            let rows = self.index.select(self.index.nearest(query, count, hidden)?.into_iter().rev())?;
+            let posterior = self.process.condition(&rows, monitor)?;
+            let moments = posterior.predict_one(query, monitor)?;
+            let nearby = posterior.leave_one_out(NEARBY.min(rows.len()), monitor)?;
+            let surroundings = self.surroundings(moments, nearby.into_iter().rev());
+            Ok(Estimate { moments, surroundings, jittered: posterior.jitter() > 0.0 })
+        };
+        let first = expert(size.near)?;
+        if size.far > size.near && first.surroundings.in_gap() { expert(size.far) } else { Ok(first) }
+    }
+
+    fn surroundings(&self, moments: Moments, nearby: impl Iterator<Item = Residual>) -> Surroundings {
+        Surroundings::new(moments.latent_variance + self.process.noise_variance, nearby)
+    }
+}
+
 /// The expert that has every row.
 #[derive(Debug)]
 pub(crate) struct Whole {
@@ -62,8 +96,8 @@ pub(crate) struct Whole {
 pub struct Committee {
     process: Process,
     index: RowIndex,
-    pub(super) neighbours: Neighbours,
-    pub(super) calibration: Option<Calibration>,
+    neighbours: Neighbours,
+    calibration: Option<Calibration>,
     whole: OnceLock<Whole>,
 }
 
@@ -108,8 +142,9 @@ impl Committee {
     /// Answers each query. No answer depends on the other queries, to the bit.
     pub fn predict(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Vec<Prediction>> {
         if self.neighbours.near < self.index.len() {
-            let predict =
-                |query: &&[f64]| Ok(self.calibrate(&self.estimate(query, self.neighbours, &[], monitor)?));
+            let predict = |query: &&[f64]| {
+                Ok(self.calibrate(&self.rule().estimate(query, self.neighbours, &[], monitor)?))
+            };
             return queries.par_iter().with_max_len(16).map(predict).collect();
         }
         let whole = self.whole(monitor)?;
@@ -120,8 +155,9 @@ impl Committee {
                 } else {
                     self.index.nearest(query, NEARBY, &[])?
                 };
-                let surroundings =
-                    self.surroundings(moments, nearby.iter().map(|&row| whole.residuals[row as usize]));
+                let surroundings = self
+                    .rule()
+                    .surroundings(moments, nearby.iter().map(|&row| whole.residuals[row as usize]));
                 Ok(self.calibrate(&Estimate {
                     moments,
                     surroundings,
@@ -131,27 +167,6 @@ impl Committee {
             whole.posterior.predict(queries, monitor)?.into_iter().zip(queries).map(answer).collect()
         };
         Ok(queries.par_chunks(TILE).map(predict).collect::<Result<Vec<Vec<_>>>>()?.concat())
-    }
-
-    /// The answer of a local expert that does not see the sorted positions in `hidden`.
-    pub(crate) fn estimate(
-        &self,
-        query: &[f64],
-        size: Neighbours,
-        hidden: &[u32],
-        monitor: &dyn Monitor,
-    ) -> Result<Estimate> {
-        let expert = |count: usize| {
-            // The nearest rows go last, where their leave-one-out residuals are almost free.
-            let rows = self.index.select(self.index.nearest(query, count, hidden)?.into_iter().rev())?;
-            let posterior = self.process.condition(&rows, monitor)?;
-            let moments = posterior.predict_one(query, monitor)?;
-            let nearby = posterior.leave_one_out(NEARBY.min(rows.len()), monitor)?;
-            let surroundings = self.surroundings(moments, nearby.into_iter().rev());
-            Ok(Estimate { moments, surroundings, jittered: posterior.jitter() > 0.0 })
-        };
-        let first = expert(size.near)?;
-        if size.far > size.near && first.surroundings.in_gap() { expert(size.far) } else { Ok(first) }
     }
 
     pub(crate) fn whole(&self, monitor: &dyn Monitor) -> Result<&Whole> {
@@ -167,16 +182,13 @@ impl Committee {
         Ok(self.whole.get_or_init(|| Whole { posterior, residuals }))
     }
 
-    fn surroundings(&self, moments: Moments, nearby: impl Iterator<Item = Residual>) -> Surroundings {
-        Surroundings::new(moments.latent_variance + self.process.noise_variance, nearby)
+    fn rule(&self) -> LocalRule<'_> {
+        LocalRule { process: &self.process, index: &self.index }
     }
 
     fn calibrate(&self, estimate: &Estimate) -> Prediction {
         let factor =
             self.calibration.as_ref().map_or(1.0, |calibration| calibration.factor(&estimate.surroundings));
-        if std::env::var_os("DUMP").is_some() {
-            println!("Q,{},{}", estimate.moments.mean, estimate.surroundings.dump());
-        }
         Prediction {
             mean: estimate.moments.mean,
             latent_variance: factor * estimate.moments.latent_variance,

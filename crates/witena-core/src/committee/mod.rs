@@ -5,7 +5,7 @@
 
 mod calibration;
 pub(crate) mod held_out;
-mod local;
+pub(crate) mod local;
 pub mod partition;
 mod period;
 mod spelled_out;
@@ -20,6 +20,9 @@ pub use local::{Committee, Neighbours, Prediction};
 pub use spelled_out::{Plan, Train, fit};
 
 use crate::scores::Scores;
+
+/// The most rows in a module, unless another size is asked for.
+pub const DEFAULT_MODULE_SIZE: usize = 512;
 
 /// A committee with what was learned about it on the way.
 #[derive(Debug)]

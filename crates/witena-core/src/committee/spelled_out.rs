@@ -1,15 +1,17 @@
 //! Fitting a kernel that the user chose: the exact process, or a committee on all of its modules.
 
+use super::held_out::{Exam, scores};
 use super::partition::{self, Module};
 use super::period::strongest_period;
 use super::start::{Sampler, ranked_starts};
 use super::training::{Limits, Trainer, each};
-use super::tuning::{Exposure, tune};
+use super::tuning::{EXAM_ROWS, tune};
 use super::{Account, Committee, Fitted, Neighbours};
 use crate::expert::Process;
 use crate::kernel::{BindError, Family, Kernel, KernelSpec, Role};
 use crate::neighbours::RowIndex;
 use crate::numerics::newton::Budget;
+use crate::scores::{DEFAULT_LEVEL, gaussian_width};
 use crate::{Monitor, Result, Rows, Stage};
 
 /// The size and number of the modules on which starts are compared and first trained.
@@ -100,13 +102,14 @@ pub fn fit(rows: &Rows, plan: &Plan, monitor: &dyn Monitor) -> Result<Fitted> {
         })?;
         (log_evidence, jittered) =
             (terms.iter().map(|term| term.0).sum(), terms.iter().any(|term| term.1 > 0.0));
-        let exposure = Exposure { unseen: Vec::new(), optimism: parameters / rows.len() as f64 };
-        (committee, held_out) = tune(process, index, plan.neighbours, &exposure, plan.seed, monitor)?;
+        let exam =
+            Exam::draw(&index, &rows.positions(), EXAM_ROWS, parameters / rows.len() as f64, plan.seed)?;
+        (committee, held_out) = tune(process, index, plan.neighbours, &exam, monitor)?;
     } else {
         committee = Committee::new(process, index, Neighbours::fixed(rows.len()), None);
         let posterior = &committee.whole(monitor)?.posterior;
         (log_evidence, jittered) = (posterior.log_evidence(), posterior.jitter() > 0.0);
-        held_out = super::held_out::textbook_scores(posterior, rows.len(), monitor)?;
+        held_out = scores(posterior.leave_one_out(rows.len(), monitor)?, gaussian_width(DEFAULT_LEVEL));
     }
     let account = Account { modules: modules.len(), log_evidence: Some(log_evidence), held_out };
     Ok(Fitted { committee, account, jittered })

@@ -20,6 +20,9 @@ const NOISE_SHARES: [f64; 3] = [0.5, 0.08, 0.004];
 /// Each level of thinning keeps one row in this many.
 const THINNING: usize = 8;
 
+/// Fewer rows than this make only a few modules, which see the long range well enough.
+const THINNED_ABOVE: usize = 1024;
+
 /// Draws modules to train on.
 pub(crate) struct Sampler<'a> {
     rows: &'a Rows,
@@ -32,14 +35,14 @@ pub(crate) struct Sampler<'a> {
 impl<'a> Sampler<'a> {
     pub fn new(rows: &'a Rows, seed: u64) -> Self {
         let (mut levels, mut rng) = (vec![rows.positions()], stream(seed, Purpose::Modules));
-        while let Some(last) = levels.last().filter(|last| last.len() > 2048) {
+        while let Some(last) = levels.last().filter(|last| last.len() > THINNED_ABOVE) {
             levels.push(sample(&mut rng, last, last.len() / THINNING));
         }
         Self { rows, inputs: rows.input_spreads(), levels, rng }
     }
 
     /// Up to `count` modules of at most `size` rows, compact under `process`.
-    pub fn compact(&mut self, process: &Process, size: usize, count: usize) -> Vec<Module> {
+    fn compact(&mut self, process: &Process, size: usize, count: usize) -> Vec<Module> {
         let metric = process.kernel.metric(&self.inputs);
         sample_of_tree(self.rows, &self.levels[0], &metric, (size, count), &mut self.rng)
     }
@@ -48,6 +51,9 @@ impl<'a> Sampler<'a> {
     /// as many from the first level, and half as many again from each further one.
     pub fn at_all_scales(&mut self, process: &Process, size: usize, count: usize) -> Vec<Module> {
         let (mut modules, metric) = (self.compact(process, size, count), process.kernel.metric(&self.inputs));
+        if size >= self.rows.len() {
+            return modules;
+        }
         for (depth, level) in self.levels[1..].iter().enumerate() {
             let wanted = ((count / 3) >> depth).max(1);
             modules.extend(sample_of_tree(self.rows, level, &metric, (size, wanted), &mut self.rng));

@@ -61,8 +61,8 @@ impl Limits {
         let leaves = typical.kernel.leaves();
         // Factors of ten below and above, and the prior's offset and sd in natural logs.
         let ranges = typical.kernel.roles().map(|(leaf, role)| match (role, leaves[leaf].family) {
-            (Role::Variance, _) => (-10.0, 6.0, 0.0, 3.0),
-            (Role::LengthScale(_), _) => (-7.0, 6.0, knob("PM", 0.0), knob("PS", 2.0)),
+            (Role::Variance, _) => (-10.0, 6.0, 0.0, 2.0),
+            (Role::LengthScale(_), _) => (-7.0, 6.0, 0.7, 1.2),
             (Role::Shape, Family::Rq) => (-3.0, 6.0, 0.0, 2.0),
             (Role::Shape, _) => (-7.0, 4.0, 0.0, 5.0),
         });
@@ -71,7 +71,7 @@ impl Limits {
             ((centre + below * decade, centre + above * decade), (centre + offset, sd * sd))
         };
         let (bounds, priors) =
-            ranges.chain([(-10.0, 1.0, -2.0, 3.0)]).zip(typical.values()).map(limit).unzip();
+            ranges.chain([(-10.0, 1.0, -2.0, 2.0)]).zip(typical.values()).map(limit).unzip();
         Self { bounds, priors }
     }
 
@@ -90,10 +90,6 @@ impl Limits {
     pub fn without_priors(&self) -> Self {
         Self { bounds: self.bounds.clone(), priors: Vec::new() }
     }
-}
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }
 
 /// A finite log whose exponential is zero.
@@ -147,14 +143,6 @@ impl Trainer<'_> {
                 }
                 found => {
                     let (logs, top) = found?;
-                    if std::env::var("TRACE").is_ok() {
-                        eprintln!(
-                            "trained {} modules, {evaluations} evals, {:.2}, per row {:.4}",
-                            modules.len(),
-                            top.value,
-                            top.value / modules.iter().map(Vec::len).sum::<usize>() as f64
-                        );
-                    }
                     let effective_parameters = self.effective_parameters(&top);
                     return Ok(Trained { process: at(&logs), objective: top.value, effective_parameters });
                 }

@@ -191,7 +191,13 @@ impl LeafSpec {
         }
     }
 
-    fn typical(&self, columns: Vec<usize>, inputs: &[Spread], variance: f64, stretch: f64) -> Leaf {
+    pub(crate) fn typical(
+        &self,
+        columns: Vec<usize>,
+        inputs: &[Spread],
+        variance: f64,
+        stretch: f64,
+    ) -> Leaf {
         let scales: Vec<f64> = columns.iter().map(|&c| inputs[c].scale()).collect();
         let total = |squares: f64| if squares > 0.0 { squares.sqrt() } else { 1.0 };
         let (diameter, root_count) = (total(scales.iter().map(|s| s * s).sum()), total(columns.len() as f64));

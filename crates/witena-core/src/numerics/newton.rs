@@ -11,6 +11,9 @@ use crate::{Error, Result};
 /// The longest move of one coordinate in one step. Coordinates are logs, so this is a factor of 7.
 const LONGEST_STEP: f64 = 2.0;
 
+/// The latest steps by which the estimated curvature is corrected.
+const SECANTS_KEPT: usize = 2;
+
 /// A function near a point.
 #[derive(Debug, Clone)]
 pub struct Quadratic {
@@ -46,6 +49,24 @@ impl Quadratic {
         self.value.is_finite()
             && self.gradient.iter().all(|g| g.is_finite())
             && self.curvature.is_all_finite()
+    }
+
+    /// The same function, with its curvature made to agree with each (step, fall of the gradient) in turn.
+    /// These are BFGS updates, damped as Powell's so that the curvature stays positive.
+    fn corrected(&self, secants: &[(Col<f64>, Col<f64>)]) -> Self {
+        let mut model = self.clone();
+        for (step, fall) in secants {
+            let bent = &model.curvature * step;
+            let (expected, measured) = (step.transpose() * &bent, step.transpose() * fall);
+            if expected > 1e-12 {
+                let share =
+                    if measured < 0.2 * expected { 0.8 * expected / (expected - measured) } else { 1.0 };
+                let fall = share * fall + (1.0 - share) * &bent;
+                let measured = step.transpose() * &fall;
+                model.curvature += &fall * fall.transpose() / measured - &bent * bent.transpose() / expected;
+            }
+        }
+        model
     }
 
     /// The gain that this model promises for `step`.
@@ -109,17 +130,18 @@ pub fn maximise(
     let mut point: Vec<f64> = start.iter().zip(bounds).map(|(x, &(low, high))| x.clamp(low, high)).collect();
     let mut here = evaluate(&point)?.ok_or(Error::NotPositiveDefinite)?;
     let (mut damping, mut reach, mut evaluations) = (1.0, LONGEST_STEP, 1);
+    let (mut model, mut secants) = (here.clone(), Vec::new());
     while evaluations < budget.evaluations && damping < 1e20 {
         let room: Vec<_> = point
             .iter()
             .zip(bounds)
             .map(|(x, (low, high))| ((low - x).max(-reach), (high - x).min(reach)))
             .collect();
-        let Some(step) = here.step(&room, damping).filter(|step| here.gain(step) >= 0.0) else {
+        let Some(step) = model.step(&room, damping).filter(|step| model.gain(step) >= 0.0) else {
             damping *= 4.0;
             continue;
         };
-        let promised = here.gain(&step);
+        let promised = model.gain(&step);
         if promised <= budget.tolerance {
             break;
         }
@@ -132,12 +154,6 @@ pub fn maximise(
         let found = evaluate(&trial)?;
         evaluations += 1;
         let kept = found.as_ref().map_or(-1.0, |there| (there.value - here.value) / promised);
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "  {evaluations} value {:.3} promised {promised:.3} kept {kept:.2} damping {damping:.3} reach {reach:.2}",
-                here.value
-            );
-        }
         if kept < 0.25 {
             // Enough damping to halve a step in this direction.
             let length: f64 = step.iter().map(|s| s * s).sum();
@@ -148,6 +164,9 @@ pub fn maximise(
             reach = (2.0 * reach).min(LONGEST_STEP);
         }
         if let Some(there) = found.filter(|_| kept > 0.0) {
+            let fall = Col::from_fn(step.len(), |a| here.gradient[a] - there.gradient[a]);
+            secants.push((Col::from_fn(step.len(), |a| step[a]), fall));
+            model = there.corrected(&secants[secants.len().saturating_sub(SECANTS_KEPT)..]);
             (point, here) = (trial, there);
         }
     }
