@@ -28,7 +28,7 @@ pub enum Error {
     #[error("{table}: {cause}")]
     Header { table: String, cause: &'static str },
     /// A row has more or fewer cells than the header.
-    #[error("{table}: {place} has {found} cells, but the header has {expected}")]
+    #[error("{table}: {place} has {found} cell{}, but the header has {expected}", if *.found == 1 { "" } else { "s" })]
     Ragged { table: String, place: Place, found: usize, expected: usize },
     /// A column built in memory is longer or shorter than the first.
     #[error("column `{column}` has {found} rows, but the first column has {expected}")]

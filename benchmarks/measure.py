@@ -1,0 +1,64 @@
+"""Running a command for its JSON, its time and its peak memory.
+
+A child's peak memory starts from its parent's, so whoever imports this must stay small: no NumPy.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+WITENA = HERE.parent / "target" / "release" / "witena"
+
+
+@dataclass
+class Run:
+    """What a command printed, or None if the time limit stopped it, and what it cost."""
+
+    result: dict[str, Any] | None
+    seconds: float
+    megabytes: float
+
+
+def run(*command: object, limit: float = 1e6) -> Run:
+    started = time.perf_counter()
+    child = subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE)
+    timer = threading.Timer(limit, child.kill)
+    timer.start()
+    assert child.stdout is not None
+    output = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    seconds = time.perf_counter() - started
+    timer.cancel()
+    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    if seconds >= limit:
+        return Run(None, limit, megabytes)
+    if status != 0:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return Run(json.loads(output.splitlines()[-1]), seconds, megabytes)
+
+
+def witena(*arguments: object) -> Run:
+    """The whole process is timed: start-up, reading and writing included."""
+    return run(WITENA, *arguments, "--json")
+
+
+def script(name: str, *arguments: object, limit: float = 1e6) -> Run:
+    """A script here that times its own work, so that imports and reading do not count against a peer."""
+    done = run(sys.executable, HERE / name, *arguments, limit=limit)
+    return Run(done.result, (done.result or {}).get("seconds", done.seconds), done.megabytes)
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print_row(*names)
+    print("|" + "---|" * len(names))

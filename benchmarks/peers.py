@@ -1,0 +1,81 @@
+"""Fits one peer and prints its scores as JSON: `peers.py PEER TRAIN TEST`.
+
+Inputs and target are standardised for the peer; scores are given back in the target's units.
+"""
+
+import gzip
+import json
+import sys
+import time
+import warnings
+from dataclasses import dataclass
+
+import gpboost
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+
+from generate import Numbers
+
+
+@dataclass
+class Answer:
+    mean: Numbers
+    variance: Numbers
+    log_evidence: float | None = None
+
+
+def boosting(x: Numbers, y: Numbers, queries: Numbers) -> Answer:
+    """Its error bar is one variance for all rows, from the rows that early stopping validates on."""
+    model = HistGradientBoostingRegressor(max_iter=2000, early_stopping=True, random_state=0).fit(x, y)
+    # The validation score is minus half the mean squared error.
+    return Answer(model.predict(queries), np.full(len(queries), -2 * model.validation_score_[-1]))
+
+
+def vecchia(x: Numbers, y: Numbers, queries: Numbers) -> Answer:
+    """On maps, the exponential covariance is both its most accurate and its quickest."""
+    covariance = "exponential" if x.shape[1] <= 2 else "matern_ard"
+    model = gpboost.GPModel(gp_coords=x, cov_function=covariance, cov_fct_shape=1.5, gp_approx="vecchia")
+    model.fit(y=y)
+    answer = model.predict(gp_coords_pred=queries, predict_var=True, predict_response=True)
+    return Answer(answer["mu"], answer["var"])
+
+
+def exact(x: Numbers, y: Numbers, queries: Numbers) -> Answer:
+    kernel = ConstantKernel() * Matern(np.ones(x.shape[1]), nu=2.5) + WhiteKernel(0.1)
+    model = GaussianProcessRegressor(kernel).fit(x, y)
+    mean, sd = model.predict(queries, return_std=True)
+    return Answer(mean, sd**2, model.log_marginal_likelihood_value_)
+
+
+def read(path: str) -> tuple[Numbers, Numbers]:
+    with gzip.open(path, "rt") as file:
+        target = file.readline().strip().split(",").index("y")
+        table = np.loadtxt(file, delimiter=",", ndmin=2)
+    return np.delete(table, target, axis=1), table[:, target]
+
+
+def main(peer: str, train: str, test: str) -> None:
+    warnings.simplefilter("ignore")
+    (x, y), (queries, truth) = read(train), read(test)
+    centre, scale = x.mean(axis=0), np.where(x.std(axis=0) > 0, x.std(axis=0), 1)
+    fit = {"boosting": boosting, "vecchia": vecchia, "exact": exact}[peer]
+
+    started = time.perf_counter()
+    answer = fit((x - centre) / scale, (y - y.mean()) / y.std(), (queries - centre) / scale)
+    seconds = time.perf_counter() - started
+
+    error, variance = truth - y.mean() - y.std() * answer.mean, y.var() * answer.variance
+    result = {
+        "seconds": seconds,
+        "rmse": np.sqrt(np.mean(error**2)),
+        "nll": np.mean(np.log(2 * np.pi * variance) + error**2 / variance) / 2,
+        "coverage": np.mean(error**2 <= 1.959964**2 * variance),
+        "log_evidence": answer.log_evidence and answer.log_evidence - len(y) * np.log(y.std()),
+    }
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
