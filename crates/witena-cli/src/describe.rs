@@ -77,11 +77,13 @@ fn choices(model: &Model) -> String {
         Method::Committee => format!("committee: Gaussian processes with one kernel, on {modules}"),
         _ => "auto: Gaussian processes, with the kernel chosen from the data".into(),
     };
-    let mean = match summary.mean {
+    let mean: String = match summary.mean {
         Mean::Zero => "zero".into(),
         Mean::Constant => format!("constant, {}", number(summary.trend.level)),
         Mean::Linear => "linear in the inputs".into(),
     };
+    let mean =
+        mean + if summary.trend.curves.is_some() { ", plus a smooth curve for each input" } else { "" };
     let known =
         model.noise_sd_column().map_or(String::new(), |column| format!(", on top of column {column}"));
     let experts = match model.neighbours() {

@@ -28,6 +28,9 @@ pub struct Fit {
     /// Columns to leave out
     #[arg(long, value_name = "COL,...", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// Fit gross outliers in the target too, which the default model leaves out with a notice
+    #[arg(long)]
+    keep_outliers: bool,
     /// Seeds the samples of modules and of held-out rows
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -144,6 +147,7 @@ impl Fit {
         let trimmed = |names: &Vec<String>| names.iter().map(|name| name.trim().to_owned()).collect();
         settings.inputs = self.inputs.as_ref().map(trimmed);
         settings.ignore = trimmed(&self.ignore);
+        settings.keep_outliers = self.keep_outliers;
         settings.seed = self.seed;
         settings.method = match options.model {
             ModelChoice::Auto => Method::Auto,

@@ -1,3 +1,4 @@
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// Training rows, one after another: the inputs, the target and, if known, the noise variance.
@@ -82,11 +83,10 @@ impl Rows {
         (0..self.len() as u32).collect()
     }
 
-    /// Subtracts `offset(inputs)` from each target.
-    pub fn subtract(&mut self, offset: impl Fn(&[f64]) -> f64) {
-        for row in self.values.chunks_exact_mut(self.width) {
-            row[self.dims] -= offset(&row[..self.dims]);
-        }
+    /// Replaces each target by `change(inputs, target)`.
+    pub fn map_targets(&mut self, change: impl Fn(&[f64], f64) -> f64 + Sync) {
+        let rows = self.values.par_chunks_exact_mut(self.width).with_min_len(4096);
+        rows.for_each(|row| row[self.dims] = change(&row[..self.dims], row[self.dims]));
     }
 
     /// The spread of each input.

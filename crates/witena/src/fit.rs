@@ -24,9 +24,13 @@ pub fn fit_with(table: &Table, settings: &Settings, monitor: &dyn Monitor) -> Re
     check_size(table, settings, method)?;
 
     let mut rows = columns::training_rows(table, &names, settings)?;
-    let (target_spread, trend) = (rows.target_spread(), Trend::fit(settings.mean, &rows));
-    rows.subtract(|inputs| trend.at(inputs));
-    let Fitted { committee, account, jittered } = train(&rows, &names, settings, method, monitor)?;
+    if method == Method::Auto && !settings.keep_outliers {
+        notices.extend(set_outliers_aside(&mut rows));
+    }
+    let (target_spread, mut trend) = (rows.target_spread(), Trend::fit(settings.mean, &rows));
+    rows.map_targets(|inputs, target| target - trend.at(inputs));
+    let Fitted { committee, account, jittered } =
+        train(&mut rows, &mut trend, &names, settings, method, monitor)?;
     notices.extend(jittered.then_some(Notice::Jitter));
 
     let shares = importance::shares(committee.process(), &trend, &rows, settings.seed, monitor)?;
@@ -50,9 +54,17 @@ pub fn fit_with(table: &Table, settings: &Settings, monitor: &dyn Monitor) -> Re
     Ok(Model { summary, known_noise, committee })
 }
 
+fn set_outliers_aside(rows: &mut Rows) -> Option<Notice> {
+    let outliers = Some(auto::outliers::find(rows)).filter(|found| !found.is_empty())?;
+    let mut kept = rows.positions();
+    kept.retain(|row| outliers.binary_search(row).is_err());
+    *rows = rows.select(&kept);
+    Some(Notice::Outliers(outliers.into_iter().map(|row| u64::from(row) + 1).collect()))
+}
+
 fn check_size(table: &Table, settings: &Settings, method: Method) -> Result<()> {
     let (rows, source) = (table.rows(), table.source());
-    let least = if method == Method::Gp || settings.train == crate::Train::None { 1 } else { 2 };
+    let least = if settings.train == crate::Train::None { 1 } else { 2 };
     if !(least..=MOST_ROWS).contains(&rows) {
         let (found, plural) =
             (if rows == 0 { "no".into() } else { rows.to_string() }, if rows == 1 { "" } else { "s" });
@@ -78,7 +90,8 @@ fn check_size(table: &Table, settings: &Settings, method: Method) -> Result<()> 
 }
 
 fn train(
-    rows: &Rows,
+    rows: &mut Rows,
+    trend: &mut Trend,
     names: &[String],
     settings: &Settings,
     method: Method,
@@ -86,7 +99,7 @@ fn train(
 ) -> Result<Fitted> {
     let Settings { module_size, neighbours, seed, .. } = *settings;
     if method == Method::Auto {
-        return Ok(auto::fit(rows, &auto::Plan { module_size, neighbours, seed }, monitor)?);
+        return Ok(auto::fit(rows, trend, &auto::Plan { module_size, neighbours, seed }, monitor)?);
     }
     let kernel = settings.kernel.clone().unwrap_or_else(|| Family::Matern52.into());
     let mut plan = committee::Plan::new(&kernel, settings.noise_variance, rows, names)?;

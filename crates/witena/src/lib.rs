@@ -39,6 +39,6 @@ pub use settings::{Method, Settings};
 pub use witena_core::committee::{Account, Neighbours, Train};
 pub use witena_core::kernel::{BindError, Family, KernelSpec, LeafSpec, LengthScale, SyntaxError};
 pub use witena_core::scores::Scores;
-pub use witena_core::trend::{Mean, Trend};
+pub use witena_core::trend::{Curves, Mean, Trend};
 pub use witena_core::{Monitor, Silent, Spread, Stage};
 pub use witena_table::{Error as TableError, Table};

@@ -85,7 +85,11 @@ impl Model {
         let mut predictions = Predictions::default();
         for (row, (answer, query)) in answers.iter().zip(queries).enumerate() {
             let mean = answer.mean + self.summary.trend.at(query);
-            let sd = (answer.latent_variance + answer.noise_variance + known_noise[row]).sqrt();
+            let curves = self.summary.trend.curves.as_ref();
+            let latent = answer.latent_variance + curves.map_or(0.0, |curves| curves.variance_at(query));
+            let sd = (latent + answer.noise_variance + known_noise[row]).sqrt();
+            // The experts take the curves' own error for noise, but it is doubt about the function.
+            let latent = latent + curves.map_or(0.0, |curves| curves.leverage * answer.noise_variance);
             if !(mean.abs() + width * sd).is_finite() {
                 let cause =
                     "the prediction overflows, as the inputs are too far from the training rows".into();
@@ -95,7 +99,7 @@ impl Model {
             predictions.sd.push(sd);
             predictions.lower.push(mean - width * sd);
             predictions.upper.push(mean + width * sd);
-            predictions.sd_latent.push(answer.latent_variance.sqrt());
+            predictions.sd_latent.push(latent.sqrt());
         }
         predictions.notices.extend(answers.iter().any(|answer| answer.jittered).then_some(Notice::Jitter));
         Ok(predictions)

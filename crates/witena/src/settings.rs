@@ -27,6 +27,8 @@ pub struct Settings {
     pub inputs: Option<Vec<String>>,
     /// Columns to leave out of the inputs.
     pub ignore: Vec<String>,
+    /// Whether the default model fits gross outliers in the target too. Other models always do.
+    pub keep_outliers: bool,
     /// The kind of model.
     pub method: Method,
     /// The kernel; `matern52()` for a spelled-out model if `None`. Given values are where training starts.
@@ -54,6 +56,7 @@ impl Settings {
             target: target.into(),
             inputs: None,
             ignore: Vec::new(),
+            keep_outliers: false,
             method: Method::default(),
             kernel: None,
             noise_variance: None,

@@ -1,28 +1,29 @@
 //! The default model: a committee whose kernel is chosen from the data.
 //!
 //! 1. One Matérn 5/2 leaf is trained on small modules, which are cut again once its length-scales are known.
-//! 2. Candidates with one or two scales start from it, are trained briefly, and meet the same held-out rows.
-//! 3. The winner is trained on a sample of full-sized modules at all scales.
-//! 4. Held-out rows set the neighbour counts and the calibration.
+//! 2. The same is done on what a curve per input leaves unexplained; held-out rows pick one of the two.
+//! 3. Candidates with one or two scales start from that leaf, are trained briefly, and meet the same rows.
+//! 4. The winner is trained on a sample of full-sized modules at all scales.
+//! 5. Held-out rows set the neighbour counts and the calibration.
 
 mod candidates;
+pub mod outliers;
+mod search;
 
-use crate::committee::held_out::Exam;
-use crate::committee::partition::Module;
-use crate::committee::start::Sampler;
-use crate::committee::training::Trained;
-use crate::committee::tuning::{EXAM_ROWS, tune};
-use crate::committee::{Account, DEFAULT_MODULE_SIZE, Fitted};
-use crate::neighbours::RowIndex;
-use crate::numerics::newton::Budget;
-use crate::{Monitor, Result, Rows, Stage};
-use candidates::Contest;
+use crate::committee::Fitted;
+use crate::trend::{Curves, Trend};
+use crate::{Monitor, Result, Rows};
+use search::Search;
 
-/// Compact modules in the final sample. More hardly move a kernel with a length-scale per input.
-const FINAL_MODULES: usize = 18;
+/// With fewer inputs, a query's nearest rows are near in all of them, and curves add nothing.
+const CURVES_FROM_INPUTS: usize = 3;
 
-/// Up to this many rows, the final training is the exact process's.
-const EXACT_ROWS: usize = 1500;
+/// Curves are tried under the kernel only if, alone, their error is within this multiple of the kernel's.
+const CURVES_WITHIN: f64 = 1.8;
+
+/// Nats per row that curves must gain over the rough kernel, which the finished one improves on too. Their
+/// leverage is charged on top, as their smoothness was chosen on the held-out rows among others.
+const CURVES_MARGIN: f64 = 0.03;
 
 /// What the user fixed of the default model.
 #[derive(Debug, Clone, Default)]
@@ -35,53 +36,28 @@ pub struct Plan {
     pub seed: u64,
 }
 
-/// Fits the default model to two or more rows.
-pub fn fit(rows: &Rows, plan: &Plan, monitor: &dyn Monitor) -> Result<Fitted> {
-    let mut sampler = Sampler::new(rows, plan.seed);
-    let contest = Contest::new(rows, &sampler.inputs, monitor);
-    let rough = contest.rough(&mut sampler)?;
-    let winner = contest.choose(&rough, &mut sampler, plan.seed)?;
+/// Fits the default model to two or more `rows`, from which `trend` was subtracted. If it adds curves to
+/// `trend`, it takes them out of `rows` too.
+pub fn fit(rows: &mut Rows, trend: &mut Trend, plan: &Plan, monitor: &dyn Monitor) -> Result<Fitted> {
+    let plain = Search::start(rows, plan.seed, monitor)?;
+    let curves =
+        if rows.dims() >= CURVES_FROM_INPUTS { Curves::fit(rows, plan.seed, monitor)? } else { None };
+    let Some(curves) = curves else { return plain.finish(plan) };
 
-    let size =
-        plan.module_size.unwrap_or(if rows.len() <= EXACT_ROWS { rows.len() } else { DEFAULT_MODULE_SIZE });
-    let modules = sampler.at_all_scales(&winner, size, FINAL_MODULES);
-    let trained = contest.train(
-        &winner,
-        &modules,
-        Some(Stage::Training),
-        Budget { evaluations: 16, tolerance: 1e-4 * rows_in(&modules) as f64 },
-    )?;
-
-    let (index, exam) = examine(rows, &trained, &modules, &sampler, EXAM_ROWS, plan.seed)?;
-    let (committee, held_out) = tune(trained.process, index, plan.neighbours, &exam, monitor)?;
-    Ok(Fitted {
-        committee,
-        account: Account { modules: modules.len(), log_evidence: None, held_out },
-        jittered: false,
-    })
-}
-
-fn rows_in(modules: &[Module]) -> usize {
-    modules.iter().map(Vec::len).sum()
-}
-
-/// An index under the trained metric, and `count` held-out rows: from outside `modules` if most rows are.
-fn examine(
-    rows: &Rows,
-    trained: &Trained,
-    modules: &[Module],
-    sampler: &Sampler,
-    count: usize,
-    seed: u64,
-) -> Result<(RowIndex, Exam)> {
-    let (index, order) = RowIndex::build(rows, trained.process.kernel.metric(&sampler.inputs));
-    let mut seen = vec![false; rows.len()];
-    modules.iter().flatten().for_each(|&row| seen[row as usize] = true);
-    let mut candidates = rows.positions();
-    // The few rows that a large sample of modules leaves over lie in a few places, and stand for nothing.
-    let all_unseen = 4 * rows_in(modules) < rows.len();
-    candidates.retain(|&position| !(all_unseen && seen[order[position as usize] as usize]));
-    let optimism = if all_unseen { 0.0 } else { trained.effective_parameters / rows.len() as f64 };
-    let exam = Exam::draw(&index, &candidates, count, optimism, seed)?;
-    Ok((index, exam))
+    let (residuals, plain_scores) = (curves.residuals(rows), plain.rough_scores()?);
+    if residuals.target_spread().sd > CURVES_WITHIN * plain_scores.rmse {
+        drop(residuals);
+        return plain.finish(plan);
+    }
+    let curved = Search::start(&residuals, plan.seed, monitor)?;
+    let curved_scores = curved.rough_scores()?;
+    let gain = (plain_scores.loss - curved_scores.loss).min((plain_scores.rmse / curved_scores.rmse).ln());
+    if gain.is_nan() || gain < CURVES_MARGIN + curves.leverage {
+        drop(curved);
+        return plain.finish(plan);
+    }
+    drop(plain);
+    let fitted = curved.finish(plan)?;
+    (*rows, trend.curves) = (residuals, Some(curves));
+    Ok(fitted)
 }

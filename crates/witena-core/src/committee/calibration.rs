@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::held_out::Trial;
+use crate::Spread;
 use crate::expert::Residual;
 use crate::numerics::newton::{Budget, Quadratic, maximise};
 use crate::scores::gaussian_width;
@@ -26,6 +27,9 @@ const LEVELS: [f64; 9] = [0.25, 0.5, 0.68, 0.8, 0.9, 0.95, 0.98, 0.99, 0.997];
 
 /// A quantile with this many rows beyond it counts as much as Student's.
 const TAIL_ROWS: f64 = 8.0;
+
+/// With fewer trials than this, the priors already keep the scale from falling far.
+const FLOOR_ROWS: usize = 300;
 
 /// Choosing among kernels flatters held-out rows too, so each parameter counts this many times. The value
 /// gives 95% coverage on average over small public tables.
@@ -79,6 +83,9 @@ pub struct Calibration {
     log_scale_range: (f64, f64),
     /// A factor on every variance, for hyperparameters that have seen the held-out rows.
     inflation: f64,
+    /// A variance added everywhere. However calm a place looks, n trials cannot rule out an ordinary error
+    /// there three times in n rows.
+    floor: f64,
     /// Half-widths in sds, at each of [`LEVELS`].
     widths: [f64; LEVELS.len()],
 }
@@ -95,10 +102,11 @@ impl Calibration {
         let coefficients = likeliest_coefficients(&samples);
         let log_scales = samples.iter().map(|(features, _)| dot(&coefficients, features));
         let (low, high) = log_scales.fold((0.0f64, 0.0f64), |(low, high), log| (low.min(log), high.max(log)));
-        // However calm a place looks, n trials cannot rule out an ordinary error there once in n rows.
         let log_scale_range = (low.max(-(samples.len().max(1) as f64).ln()), high + 1.0);
+        let mean_square = Spread::of(scattered.iter().map(|t| t.residual.error)).mean_square();
+        let floor = 3.0 * mean_square / samples.len().max(FLOOR_ROWS) as f64;
         let mut calibration =
-            Self { coefficients, log_scale_range, inflation: 1.0, widths: [0.0; LEVELS.len()] };
+            Self { coefficients, log_scale_range, inflation: 1.0, floor, widths: [0.0; LEVELS.len()] };
         calibration.widths =
             widths(scattered.iter().map(|t| calibration.apply(t).squared_z().sqrt()).collect());
         calibration.inflation = inflation(optimism + 1.0 / scattered.len().max(1) as f64);
@@ -108,19 +116,24 @@ impl Calibration {
     /// Whether the numbers are ones that [`fit`](Self::fit) could have given.
     pub fn is_valid(&self) -> bool {
         let (low, high) = self.log_scale_range;
-        low <= high && self.inflation > 0.0 && self.widths[0] >= 0.0 && self.widths.is_sorted()
+        low <= high
+            && self.inflation > 0.0
+            && self.floor >= 0.0
+            && self.widths[0] >= 0.0
+            && self.widths.is_sorted()
     }
 
-    /// What to multiply an expert's variance by.
-    pub(crate) fn factor(&self, surroundings: &Surroundings) -> f64 {
+    /// What to multiply an expert's `variance` for a new observation by.
+    pub(crate) fn factor(&self, variance: f64, surroundings: &Surroundings) -> f64 {
         let (low, high) = self.log_scale_range;
-        self.inflation * dot(&self.coefficients, &surroundings.features()).clamp(low, high).exp()
+        let scale = dot(&self.coefficients, &surroundings.features()).clamp(low, high).exp();
+        self.inflation * (scale + if variance > 0.0 { self.floor / variance } else { 0.0 })
     }
 
     /// A trial's residual under the fitted scale. Inflation is left out: it is for rows that are really new.
     pub(crate) fn apply(&self, trial: &Trial) -> Residual {
-        let factor = self.factor(&trial.surroundings) / self.inflation;
-        Residual { variance: trial.residual.variance * factor, ..trial.residual }
+        let Residual { error, variance } = trial.residual;
+        Residual { error, variance: variance * self.factor(variance, &trial.surroundings) / self.inflation }
     }
 
     /// The half-width in sds at `level`: piecewise linear in the Gaussian's, and in proportion beyond the last.
@@ -166,8 +179,8 @@ fn likeliest_coefficients(samples: &[([f64; 4], f64)]) -> [f64; 4] {
         Ok(sum)
     };
     let start = PRIORS.map(|prior| prior.0);
-    // Far from the rows the variance is the prior's, which held-out rows may raise but hardly lower.
-    let bounds = [(-8.0, 8.0), (0.0, 2.0), (-1.0, 2.0), (-0.7, 3.0)];
+    // Real gaps are less kind than cut holes, so held-out rows may raise the variance deep in a gap but not lower it.
+    let bounds = [(-8.0, 8.0), (0.0, 2.0), (-1.0, 2.0), (0.0, 3.0)];
     let found = maximise(objective, &start, &bounds, Budget { evaluations: 40, tolerance: 1e-4 });
     found.ok().and_then(|(point, _)| point.try_into().ok()).unwrap_or(start)
 }

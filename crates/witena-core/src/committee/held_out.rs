@@ -18,10 +18,13 @@ use crate::{Monitor, Result};
 const HOLE_SIZES: [usize; 4] = [8, 64, 512, 4096];
 
 /// Rows predicted in each hole.
-const ROWS_PER_HOLE: usize = 4;
+const ROWS_PER_HOLE: usize = 3;
 
 /// Scattered rows for each row in a hole.
-const SCATTERED_PER_HOLE_ROW: usize = 4;
+const SCATTERED_PER_HOLE_ROW: usize = 3;
+
+/// How many rows are looked at, in turn, for a row's copies. More copies than the last are a common value.
+const COPY_SEARCHES: [usize; 2] = [1, 64];
 
 /// A row to predict, and the sorted rows, it among them, that are hidden meanwhile.
 #[derive(Debug, Clone)]
@@ -52,12 +55,29 @@ impl Exam {
         let rows = sample(&mut rng, candidates, count);
         let in_holes =
             holes(index, &rows[..rows.len() / (SCATTERED_PER_HOLE_ROW * ROWS_PER_HOLE)], &mut rng)?;
-        Ok(Self {
-            scattered: rows.into_iter().map(|row| Case { row, hidden: [row].into() }).collect(),
-            in_holes,
-            optimism,
-        })
+        let case = |row: u32| Ok(Case { row, hidden: with_copies(index, row)?.into() });
+        Ok(Self { scattered: rows.into_par_iter().map(case).collect::<Result<_>>()?, in_holes, optimism })
     }
+}
+
+/// `row`, with the rows at the same inputs if all of them have its target too. Such copies would give the answer
+/// away. Repeats that differ are honest measurements, and stay.
+fn with_copies(index: &RowIndex, row: u32) -> Result<Vec<u32>> {
+    let own = index.select([row].into_iter())?;
+    for count in COPY_SEARCHES.into_iter().map(|count| count.min(index.len() / 2)) {
+        let near = index.nearest(own.inputs(0), count, &[row])?;
+        let others = index.select(near.iter().copied())?;
+        let repeats: Vec<_> = (0..near.len()).filter(|&i| others.inputs(i) == own.inputs(0)).collect();
+        if repeats.iter().any(|&i| others.target(i) != own.target(0)) {
+            break;
+        }
+        if repeats.len() < near.len() {
+            let mut copies: Vec<_> = repeats.into_iter().map(|i| near[i]).chain([row]).collect();
+            copies.sort_unstable();
+            return Ok(copies);
+        }
+    }
+    Ok(vec![row])
 }
 
 /// Random rows of a ball around each of `centres`. Most lie off-centre, as queries in a real gap do.

@@ -187,8 +187,11 @@ impl Committee {
     }
 
     fn calibrate(&self, estimate: &Estimate) -> Prediction {
-        let factor =
-            self.calibration.as_ref().map_or(1.0, |calibration| calibration.factor(&estimate.surroundings));
+        let variance = estimate.moments.latent_variance + self.process.noise_variance;
+        let factor = self
+            .calibration
+            .as_ref()
+            .map_or(1.0, |calibration| calibration.factor(variance, &estimate.surroundings));
         Prediction {
             mean: estimate.moments.mean,
             latent_variance: factor * estimate.moments.latent_variance,

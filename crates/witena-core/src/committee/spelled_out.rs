@@ -92,6 +92,10 @@ pub fn fit(rows: &Rows, plan: &Plan, monitor: &dyn Monitor) -> Result<Fitted> {
             if modules.len() == 1 { 1e-6 } else { 1e-6 * modules.len().pow(2).min(100_000) as f64 };
         process = trainer.train(&process, &modules, Budget { evaluations: 100, tolerance })?.process;
         parameters = process.values().len() as f64;
+        // Training may have needed a trace of noise to factor. That is jitter, and is reported as such below.
+        if plan.given.last() == Some(&Some(0.0)) {
+            process.noise_variance = 0.0;
+        }
     }
 
     let (index, _) = RowIndex::build(rows, process.kernel.metric(&sampler.inputs));

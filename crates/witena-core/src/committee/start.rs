@@ -1,5 +1,7 @@
 //! Where training starts, and the samples of modules that it runs on.
 
+use std::cmp::Ordering;
+
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
@@ -41,25 +43,31 @@ impl<'a> Sampler<'a> {
         Self { rows, inputs: rows.input_spreads(), levels, rng }
     }
 
-    /// Up to `count` modules of at most `size` rows, compact under `process`.
-    fn compact(&mut self, process: &Process, size: usize, count: usize) -> Vec<Module> {
-        let metric = process.kernel.metric(&self.inputs);
-        sample_of_tree(self.rows, &self.levels[0], &metric, (size, count), &mut self.rng)
-    }
-
-    /// Compact modules cannot see the long range, so these add wider ones from the thinned rows: a third
-    /// as many from the first level, and half as many again from each further one.
+    /// Up to `count` modules of at most `size` rows, compact under `process`. These cannot see the long range, so
+    /// wider ones come from the thinned rows: a third as many from the first level, and half as many again from
+    /// each further one.
     pub fn at_all_scales(&mut self, process: &Process, size: usize, count: usize) -> Vec<Module> {
-        let (mut modules, metric) = (self.compact(process, size, count), process.kernel.metric(&self.inputs));
-        if size >= self.rows.len() {
-            return modules;
-        }
-        for (depth, level) in self.levels[1..].iter().enumerate() {
-            let wanted = ((count / 3) >> depth).max(1);
+        let (metric, mut modules) = (process.kernel.metric(&self.inputs), Vec::new());
+        let depths = if size >= self.rows.len() { 1 } else { self.levels.len() };
+        for (depth, level) in self.levels[..depths].iter().enumerate() {
+            let wanted = if depth == 0 { count } else { ((count / 3) >> (depth - 1)).max(1) };
             modules.extend(sample_of_tree(self.rows, level, &metric, (size, wanted), &mut self.rng));
         }
-        modules
+        modules.into_iter().map(|module| without_copies(self.rows, module)).collect()
     }
+}
+
+/// Keeps one of each set of repeated inputs whose targets all agree. The evidence of such copies grows without
+/// limit as the noise goes to zero, whatever the other rows say.
+fn without_copies(rows: &Rows, mut module: Module) -> Module {
+    let (inputs, target) = (|row: &u32| rows.inputs(*row as usize), |row: &u32| rows.target(*row as usize));
+    module.sort_by(|a, b| inputs(a).partial_cmp(inputs(b)).unwrap_or(Ordering::Equal));
+    let mut kept = Vec::with_capacity(module.len());
+    for repeats in module.chunk_by(|a, b| inputs(a) == inputs(b)) {
+        let copies = repeats.iter().all(|row| target(row) == target(&repeats[0]));
+        kept.extend(if copies { &repeats[..1] } else { repeats });
+    }
+    kept
 }
 
 /// The target's variance about zero, or 1 if it is zero throughout.

@@ -15,7 +15,7 @@ pub(super) fn halves(run: &Range<usize>) -> [Range<usize>; 2] {
 }
 
 /// The positions of `rows` in tree order.
-pub(super) fn tree_order(rows: &Rows, metric: &[f64]) -> Vec<u32> {
+pub(crate) fn tree_order(rows: &Rows, metric: &[f64]) -> Vec<u32> {
     let mut keyed: Vec<(f64, u32)> = (0..rows.len() as u32).map(|row| (0.0, row)).collect();
     arrange(rows, metric, &mut keyed);
     keyed.into_iter().map(|(_, row)| row).collect()

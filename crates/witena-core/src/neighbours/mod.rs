@@ -10,6 +10,7 @@ mod search;
 
 use std::sync::OnceLock;
 
+pub(crate) use arrange::tree_order;
 use block::Block;
 
 use crate::{Result, Rows};
@@ -49,7 +50,7 @@ impl BlockSource for AllInMemory {
 }
 
 impl RowIndex {
-    /// Indexes `rows` for distances weighted by `metric`. Also returns each position's place in `rows`.
+    /// Indexes `rows` for distances weighted by `metric`. Also returns the position of each of `rows`.
     pub fn build(rows: &Rows, metric: Vec<f64>) -> (Self, Vec<u32>) {
         use rayon::prelude::*;
         let order = arrange::tree_order(rows, &metric);
@@ -58,7 +59,9 @@ impl RowIndex {
         let boxes = blocks.par_iter().flat_map_iter(Block::bounding_box).collect();
         let mut index = Self::open(rows.len(), metric, boxes, Box::new(AllInMemory));
         index.blocks = blocks.into_iter().map(OnceLock::from).collect();
-        (index, order)
+        let mut positions = vec![0; order.len()];
+        (0..).zip(order).for_each(|(position, row)| positions[row as usize] = position);
+        (index, positions)
     }
 
     /// An index over stored blocks, from the [`metric`](Self::metric) and [`boxes`](Self::boxes) that it

@@ -13,6 +13,8 @@ pub enum Purpose {
     HeldOut,
     /// Picking rows to measure the inputs' effects on.
     Importance,
+    /// Picking rows to fit curves to.
+    Curves,
 }
 
 /// The stream for one purpose under one seed.

@@ -20,12 +20,13 @@ proptest! {
         let place = |x: &f64| (x * steps).round() / steps + offset;
         let table = Rows::new(dims, false, rows(len, dims, seed).values().iter().map(place).collect());
         let metric: Vec<f64> = (0..dims).map(|d| 1.0 / (1.0 + d as f64)).collect();
-        let (index, order) = RowIndex::build(&table, metric.clone());
-        prop_assert_eq!(index.all_rows().unwrap(), table.select(&order));
+        let (index, positions) = RowIndex::build(&table, metric.clone());
+        let arranged = index.all_rows().unwrap();
+        prop_assert_eq!(arranged.select(&positions), table);
 
         let query: Vec<f64> = rows(1, dims, !seed).inputs(0).iter().map(|x| 1.5 * x + offset).collect();
         let distance = |position: &u32| {
-            let x = table.inputs(order[*position as usize] as usize);
+            let x = arranged.inputs(*position as usize);
             (0..dims).map(|d| ((x[d] - query[d]) * metric[d]).powi(2)).sum::<f64>()
         };
         let (hidden, shown): (Vec<u32>, Vec<u32>) = (0..len as u32).partition(|position| position % 7 == 3);

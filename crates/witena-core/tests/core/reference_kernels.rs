@@ -11,7 +11,7 @@ use crate::support::process;
 fn expression(tree: &Value) -> String {
     let terms =
         |sign| format!("({})", list(&tree["terms"]).iter().map(expression).collect::<Vec<_>>().join(sign));
-    let scale = match tree.get("length_scales").map(|scales| list(scales)) {
+    let scale = match tree.get("length_scales").map(list) {
         Some([shared]) => shared,
         Some(_) => &tree["length_scales"],
         None => &tree["length_scale"],

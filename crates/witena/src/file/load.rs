@@ -124,6 +124,7 @@ fn process(description: &Description) -> Reading<Process> {
         ("row count", (1..=u32::MAX as usize).contains(&summary.rows)),
         ("metric", dims <= MOST_INPUTS && metric.len() == dims && metric.iter().all(|weight| *weight >= 0.0)),
         ("mean", [0, dims].contains(&trend.slopes.len()) && trend.slopes.len() == trend.centres.len()),
+        ("mean", trend.curves.as_ref().is_none_or(|curves| curves.is_valid(dims))),
         (
             "neighbour count",
             (1..=neighbours.far).contains(&neighbours.near) && neighbours.far <= summary.rows,

@@ -1,7 +1,11 @@
 //! The mean function: fitted first, subtracted from the targets, and added back to predictions.
 
+mod curves;
+
 use faer::{Col, Mat, Side};
 use serde::{Deserialize, Serialize};
+
+pub use curves::Curves;
 
 use crate::Rows;
 
@@ -18,7 +22,7 @@ pub enum Mean {
     Linear,
 }
 
-/// A fitted mean function: level + Σ slope · (x − centre).
+/// A fitted mean function: level + Σ slope · (x − centre), plus any curves.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trend {
     /// The value at `centres`.
@@ -27,12 +31,14 @@ pub struct Trend {
     pub centres: Vec<f64>,
     /// A slope per input; empty unless the mean is linear.
     pub slopes: Vec<f64>,
+    /// A curve per input, which the default model adds where held-out rows gain by it.
+    pub curves: Option<Curves>,
 }
 
 impl Trend {
     /// Fits the mean function to `rows`.
     pub fn fit(mean: Mean, rows: &Rows) -> Self {
-        let flat = |level| Self { level, centres: Vec::new(), slopes: Vec::new() };
+        let flat = |level| Self { level, centres: Vec::new(), slopes: Vec::new(), curves: None };
         match mean {
             Mean::Zero => flat(0.0),
             Mean::Constant => flat(rows.target_spread().mean),
@@ -43,7 +49,8 @@ impl Trend {
     /// The mean function at `inputs`.
     pub fn at(&self, inputs: &[f64]) -> f64 {
         let terms = self.slopes.iter().zip(&self.centres).zip(inputs);
-        self.level + terms.map(|((slope, centre), x)| slope * (x - centre)).sum::<f64>()
+        let curves = self.curves.as_ref().map_or(0.0, |curves| curves.at(inputs));
+        self.level + curves + terms.map(|((slope, centre), x)| slope * (x - centre)).sum::<f64>()
     }
 
     /// Least squares on standardised inputs; where they are collinear, the solution of least norm.
@@ -71,6 +78,6 @@ impl Trend {
                 }
             }
         }
-        Self { level, centres: spreads.iter().map(|s| s.mean).collect(), slopes }
+        Self { level, centres: spreads.iter().map(|s| s.mean).collect(), slopes, curves: None }
     }
 }

@@ -1,0 +1,187 @@
+//! From a rough kernel to a finished committee, on one set of rows.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::{Plan, candidates};
+use crate::committee::held_out::{Exam, Judge, Trial, scores};
+use crate::committee::local::LocalRule;
+use crate::committee::partition::Module;
+use crate::committee::start::{Sampler, ranked_starts, target_variance};
+use crate::committee::training::{Limits, Trained, Trainer};
+use crate::committee::tuning::{EXAM_ROWS, tune};
+use crate::committee::{Account, Calibration, DEFAULT_MODULE_SIZE, Fitted, Neighbours};
+use crate::expert::Process;
+use crate::kernel::{Family, Kernel, Leaf, LeafSpec};
+use crate::neighbours::RowIndex;
+use crate::numerics::newton::Budget;
+use crate::{Monitor, Result, Rows, Stage};
+
+/// Modules are this small until the kernel is chosen: half the rows cost a sixth of the time.
+const SMALL_MODULE: usize = 256;
+const COMPACT_MODULES: usize = 12;
+
+/// Compact modules in the final sample. More hardly move a kernel with a length-scale per input.
+const FINAL_MODULES: usize = 18;
+
+/// Up to this many rows, the final training is the exact process's.
+const EXACT_ROWS: usize = 1500;
+
+/// Evaluations, and the gain per row at which to stop: before the kernel is chosen, and after.
+const BRIEF: (usize, f64) = (12, 3e-4);
+const THOROUGH: (usize, f64) = (16, 1e-4);
+
+const CONTEST_ROWS: usize = 1200;
+const CONTEST_NEIGHBOURS: usize = 64;
+
+/// Nats charged for each hyperparameter that the rows have decided: candidates with more must earn them.
+const PARAMETER_COST: f64 = 3.0;
+
+/// A search that has got as far as one roughly trained leaf.
+pub(super) struct Search<'a> {
+    coach: Coach<'a>,
+    sampler: Sampler<'a>,
+    rough: Trained,
+    /// The rows under the rough metric, and those of them that every candidate is judged on.
+    index: RowIndex,
+    exam: Exam,
+}
+
+/// How a kernel did on held-out rows.
+pub(super) struct Marks {
+    /// Nats per row, counting the error bars and the means alike.
+    pub loss: f64,
+    pub rmse: f64,
+}
+
+impl<'a> Search<'a> {
+    pub fn start(rows: &'a Rows, seed: u64, monitor: &'a dyn Monitor) -> Result<Self> {
+        let mut sampler = Sampler::new(rows, seed);
+        let columns = (0..rows.dims()).collect();
+        let leaf =
+            LeafSpec::from(Family::Matern52).typical(columns, &sampler.inputs, target_variance(rows), 1.0);
+        let coach = Coach { rows, typical: leaf, monitor };
+
+        let typical = coach.typical(1);
+        let modules = sampler.at_all_scales(&typical, SMALL_MODULE, COMPACT_MODULES / 2);
+        let starts = ranked_starts(&typical, &vec![None; typical.values().len()], rows, &modules, monitor)?;
+        let first = coach.train(&starts[0], &modules, Some(Stage::Starting), BRIEF)?;
+        let modules = sampler.at_all_scales(&first.process, SMALL_MODULE, COMPACT_MODULES);
+        let rough = coach.train(&first.process, &modules, None, BRIEF)?;
+
+        let (index, positions) = RowIndex::build(rows, rough.process.kernel.metric(&sampler.inputs));
+        let exam = Exam::draw(&index, &positions, CONTEST_ROWS, 0.0, seed)?;
+        Ok(Self { coach, sampler, rough, index, exam })
+    }
+
+    /// The rough leaf on scattered rows, which are the same for any search on this table and seed.
+    pub fn rough_scores(&self) -> Result<Marks> {
+        let scattered = self.judge(&self.rough)?.run(&self.exam.scattered, self.coach.monitor)?;
+        Ok(self.marks(&self.rough, &scattered, &[]))
+    }
+
+    /// Chooses the kernel, trains it in full, and calibrates it.
+    pub fn finish(mut self, plan: &Plan) -> Result<Fitted> {
+        let winner = self.choose()?;
+        let Self { coach, mut sampler, index, .. } = self;
+        drop(index);
+        let len = coach.rows.len();
+        let size = plan.module_size.unwrap_or(if len <= EXACT_ROWS { len } else { DEFAULT_MODULE_SIZE });
+        let modules = sampler.at_all_scales(&winner, size, FINAL_MODULES);
+        let trained = coach.train(&winner, &modules, Some(Stage::Training), THOROUGH)?;
+
+        let (index, mut positions) =
+            RowIndex::build(coach.rows, trained.process.kernel.metric(&sampler.inputs));
+        let mut optimism = trained.effective_parameters / len as f64;
+        // Rows that training never saw are the better test, unless they are few and so lie in a few places.
+        if 4 * rows_in(&modules) < len {
+            modules.iter().flatten().for_each(|&row| positions[row as usize] = u32::MAX);
+            positions.retain(|&position| position != u32::MAX);
+            optimism = 0.0;
+        }
+        let exam = Exam::draw(&index, &positions, EXAM_ROWS, optimism, plan.seed)?;
+        let (committee, held_out) = tune(trained.process, index, plan.neighbours, &exam, coach.monitor)?;
+        let account = Account { modules: modules.len(), log_evidence: None, held_out };
+        // Training backs away from noise too small to factor, so this model needs no jitter.
+        Ok(Fitted { committee, account, jittered: false })
+    }
+
+    /// The candidate that does best after brief training. Held-out rows are the fairer judge but a noisy one,
+    /// so the evidence per row counts as much.
+    fn choose(&mut self) -> Result<Process> {
+        let (rough, monitor) = (&self.rough.process, self.coach.monitor);
+        let modules = self.sampler.at_all_scales(rough, SMALL_MODULE, COMPACT_MODULES);
+        let noise_variance = rough.noise_variance.max(1e-4 * self.coach.typical.variance);
+        let starts = candidates::starts(&rough.kernel.leaves()[0], noise_variance, self.index.len());
+        let done = AtomicUsize::new(0);
+        let enter = |start: &Process| {
+            let trained = self.coach.train(start, &modules, None, BRIEF)?;
+            let (scattered, in_holes) = self.judge(&trained)?.sit(&self.exam, monitor)?;
+            monitor.progress(Stage::Choosing, done.fetch_add(1, Ordering::Relaxed) + 1, starts.len());
+            let evidence = trained.objective / rows_in(&modules) as f64;
+            Ok((self.marks(&trained, &scattered, &in_holes).loss - evidence, trained.process))
+        };
+        let results: Vec<_> = starts.par_iter().with_max_len(1).map(enter).collect::<Result<_>>()?;
+        Ok(results
+            .into_iter()
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or_else(|| rough.clone(), |best| best.1))
+    }
+
+    fn judge<'b>(&'b self, trained: &'b Trained) -> Result<Judge<'b>> {
+        let len = self.index.len();
+        let neighbours = if len <= 2 * SMALL_MODULE { len } else { CONTEST_NEIGHBOURS };
+        let rule = LocalRule { process: &trained.process, index: &self.index };
+        Judge::new(rule, Neighbours::fixed(neighbours), self.coach.monitor)
+    }
+
+    fn marks(&self, trained: &Trained, scattered: &[Trial], in_holes: &[Trial]) -> Marks {
+        let calibration = Calibration::fit(scattered, in_holes, 0.0);
+        let kinds =
+            [scattered, in_holes].map(|trials| scores(trials.iter().map(|t| calibration.apply(t)), 1.0));
+        let losses = kinds
+            .iter()
+            .flatten()
+            .map(|s| s.rows as f64 * 0.5 * (s.nll + s.rmse.max(f64::MIN_POSITIVE).ln()));
+        let cost = PARAMETER_COST * trained.effective_parameters / self.index.len() as f64;
+        Marks {
+            loss: losses.sum::<f64>() / (scattered.len() + in_holes.len()) as f64 + cost,
+            rmse: kinds[0].map_or(0.0, |scores| scores.rmse),
+        }
+    }
+}
+
+/// Maximises the summed evidence under weak priors, which keep small tables from overfitting.
+struct Coach<'a> {
+    rows: &'a Rows,
+    /// A leaf of the data's own size, on which bounds and priors are centred.
+    typical: Leaf,
+    monitor: &'a dyn Monitor,
+}
+
+impl Coach<'_> {
+    fn train(
+        &self,
+        start: &Process,
+        modules: &[Module],
+        stage: Option<Stage>,
+        effort: (usize, f64),
+    ) -> Result<Trained> {
+        let limits = Limits::around(&self.typical(start.kernel.leaves().len()));
+        let budget = Budget { evaluations: effort.0, tolerance: effort.1 * rows_in(modules) as f64 };
+        Trainer { rows: self.rows, limits: &limits, stage, monitor: self.monitor }
+            .train(start, modules, budget)
+    }
+
+    fn typical(&self, scales: usize) -> Process {
+        Process {
+            kernel: Kernel::sum(vec![self.typical.clone(); scales]),
+            noise_variance: self.typical.variance,
+        }
+    }
+}
+
+fn rows_in(modules: &[Module]) -> usize {
+    modules.iter().map(Vec::len).sum()
+}

@@ -1,0 +1,9 @@
+//! The public API, as a user calls it.
+
+mod default_model;
+mod hard_cases;
+mod model_file;
+mod refusals;
+mod repeatability;
+mod spelled_out;
+mod support;

@@ -1,0 +1,90 @@
+use std::fs;
+
+use witena::{Error, Method, Model, Silent};
+
+use crate::support::{Data, fixed, settings, waves};
+
+fn saved(model: &Model) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    model.save(file.path()).unwrap();
+    fs::read(file.path()).unwrap()
+}
+
+fn open(bytes: &[u8]) -> witena::Result<Model> {
+    let file = tempfile::Builder::new().prefix("some-model").tempfile().unwrap();
+    fs::write(file.path(), bytes).unwrap();
+    Model::load(file.path())
+}
+
+#[track_caller]
+fn assert_refused(bytes: &[u8], cause: &str) {
+    match open(bytes).and_then(|model| model.verify(&Silent)) {
+        Err(Error::ModelFile(message)) => {
+            assert!(message.contains("some-model") && message.contains(cause), "{message}")
+        }
+        other => panic!("not refused: {other:?}"),
+    }
+}
+
+fn small() -> Vec<u8> {
+    saved(&Data::draw(12, 2, 0, 0.1, waves).fit(&settings(Method::Auto)))
+}
+
+#[test]
+fn any_changed_byte_is_refused() {
+    let bytes = small();
+    for at in 0..bytes.len() {
+        let mut changed = bytes.clone();
+        changed[at] ^= 1 << (at % 8);
+        assert_refused(&changed, "");
+    }
+}
+
+#[test]
+fn a_file_of_the_wrong_length_is_refused_on_opening() {
+    let bytes = small();
+    for length in (9..bytes.len()).step_by(7) {
+        assert_refused(&bytes[..length], "cut off");
+    }
+    assert_refused(&[&bytes[..], b"\n"].concat(), "damaged");
+}
+
+#[test]
+fn other_files_are_refused() {
+    for bytes in [&b""[..], b"x,y\n1,2\n3,4\n", &[0xff; 100], b"\xff\xff\xff\xff\xff\xff\xff\x7f{}"] {
+        assert_refused(bytes, "not a witena model file");
+    }
+}
+
+#[test]
+fn a_newer_version_is_refused_as_such() {
+    let (mut bytes, key) = (small(), br#"format_version\":"#);
+    let at = bytes.windows(key.len()).position(|window| window == key).unwrap() + key.len();
+    bytes[at] = b'9';
+    assert_refused(&bytes, "format version 9, and this witena reads up to 1");
+}
+
+#[test]
+fn blocks_are_read_and_checked_only_when_a_query_needs_them() {
+    let mut settings = fixed(Method::Committee, "se(variance=1, length_scale=0.2)", 0.01);
+    settings.neighbours = Some(20);
+    let model = Data::draw(10_000, 1, 0, 0.1, |x| x[0]).fit(&settings);
+    let mut bytes = saved(&model);
+    // With one input the rows are stored in its order, so this lies among the largest.
+    let at = bytes.len() - 2000;
+    bytes[at] ^= 1;
+    let (damaged, query) = (open(&bytes).unwrap(), |x: f64| Data(vec![vec![x, 0.0]]).table());
+    assert_eq!(damaged.predict(&query(0.1)).unwrap(), model.predict(&query(0.1)).unwrap());
+    let error = damaged.predict(&query(0.99)).unwrap_err().to_string();
+    assert!(error.contains("block 9 of its rows does not match its checksum"), "{error}");
+}
+
+#[test]
+fn it_is_a_safetensors_file_and_saves_again_unchanged() {
+    let bytes = small();
+    assert_eq!(
+        safetensors::SafeTensors::deserialize(&bytes).unwrap().tensor("rows").unwrap().shape(),
+        [12, 3]
+    );
+    assert_eq!(saved(&open(&bytes).unwrap()), bytes);
+}
