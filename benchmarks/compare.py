@@ -1,21 +1,23 @@
-"""Accuracy, coverage, time and peak memory of witena and its peers, side by side, as a Markdown table."""
+"""Measures witena beside its peers, and prints a Markdown table. docs/benchmarks.md describes each suite."""
 
 import argparse
-import csv
-import gzip
 import math
-import statistics
 import tempfile
 from pathlib import Path
 
+import classical
 import measure
 from measure import Run
 
 PEERS = ["boosting", "vecchia", "exact"]
 
+# Suites that make their own tables.
+SIZED = {"basis": classical.basis, "evidence": classical.evidence, "growth": classical.growth}
+
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
+    parser.add_argument("suite", nargs="?", choices=["peers", "rules", *SIZED], default="peers")
     parser.add_argument(
         "--data",
         type=Path,
@@ -34,16 +36,11 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def target_sd(train: Path) -> float:
-    with gzip.open(train, "rt", newline="") as file:
-        return statistics.pstdev(float(row["y"]) for row in csv.DictReader(file))
-
-
 def run_witena(train: Path, test: Path, scratch: Path, *options: object) -> Run:
     model = scratch / "model.witena"
     fit = measure.witena("fit", train, "--target", "y", "-o", model, *options)
     score = measure.witena("score", model, test)
-    result = (fit.result or {}) | (score.result or {})
+    result = fit.printed | score.printed
     return Run(result, fit.seconds + score.seconds, max(fit.megabytes, score.megabytes))
 
 
@@ -67,7 +64,7 @@ def report(table: str, who: str, run: Run, ours: Run, sd: float) -> None:
 
 def compare(name: str, data: Path, scratch: Path, arguments: argparse.Namespace) -> None:
     train, test = data / f"{name}-train.csv.gz", data / f"{name}-test.csv.gz"
-    sd = target_sd(train)
+    sd = measure.target_sd(train)
     ours = run_witena(train, test, scratch, "--seed", arguments.seed)
     report(name, "witena", ours, ours, sd)
     for peer in sorted(arguments.peers, key=PEERS.index):
@@ -81,15 +78,21 @@ def main() -> None:
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
+        if arguments.suite in SIZED:
+            return SIZED[arguments.suite](scratch)
         if arguments.data is None:
-            measure.script("generate.py", scratch, *(arguments.tables or []))
+            measure.script("generate.py", "named", scratch, *(arguments.tables or []))
         data = arguments.data or scratch
         found = sorted(path.name.removesuffix("-train.csv.gz") for path in data.glob("*-train.csv.gz"))
-        measure.print_header(
-            "Table", "Model", "RMSE", "NLL", "Coverage", "Log evidence", "Seconds", "Times witena's", "MB"
-        )
-        for name in arguments.tables or found:
-            compare(name, data, scratch, arguments)
+        if arguments.suite == "rules":
+            measure.print_header("Table", "Rule", "RMSE", "NLL", "Coverage", "Seconds", "MB")
+            for name in arguments.tables or found:
+                classical.rules(name, data, scratch)
+        else:
+            costs = ["Seconds", "Times witena's", "MB"]
+            measure.print_header("Table", "Model", "RMSE", "NLL", "Coverage", "Log evidence", *costs)
+            for name in arguments.tables or found:
+                compare(name, data, scratch, arguments)
 
 
 if __name__ == "__main__":

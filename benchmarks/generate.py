@@ -1,4 +1,7 @@
-"""Writes seeded tables whose truth is a formula: `generate.py FOLDER [NAME ...]`."""
+"""Writes seeded tables whose truth is a formula.
+
+`generate.py named FOLDER [NAME ...]`, or `generate.py sized FOLDER TRAINING_ROWS TEST_ROWS`.
+"""
 
 import sys
 from collections.abc import Callable
@@ -40,15 +43,24 @@ TABLES: dict[str, tuple[int, int, Callable[[Numbers], Numbers], float]] = {
 }
 
 
-def main(folder: str, *names: str) -> None:
-    for name in names or TABLES:
-        rows, dims, truth, noise = TABLES[name]
-        rng = np.random.default_rng(0)
-        header = ",".join([*(f"x{d}" for d in range(dims)), "y"])
-        for part, count in [("train", rows), ("test", TEST_ROWS)]:
-            x = rng.random((dims, count))
-            table = np.vstack([x, truth(x) + noise * rng.standard_normal(count)]).T
-            np.savetxt(Path(folder) / f"{name}-{part}.csv.gz", table, "%.6g", ",", header=header, comments="")
+def write(
+    stem: Path, counts: list[int], dims: int, truth: Callable[[Numbers], Numbers], noise: float
+) -> None:
+    rng = np.random.default_rng(0)
+    header = ",".join([*(f"x{d}" for d in range(dims)), "y"])
+    for part, count in zip(["train", "test"], counts, strict=True):
+        x = rng.random((dims, count))
+        table = np.vstack([x, truth(x) + noise * rng.standard_normal(count)]).T
+        np.savetxt(f"{stem}-{part}.csv.gz", table, "%.6g", ",", header=header, comments="")
+
+
+def main(job: str, folder: str, *arguments: str) -> None:
+    if job == "sized":
+        write(Path(folder) / job, [int(count) for count in arguments], 3, waves, 0.3)
+    else:
+        for name in arguments or TABLES:
+            rows, dims, truth, noise = TABLES[name]
+            write(Path(folder) / name, [rows, TEST_ROWS], dims, truth, noise)
     print("{}")
 
 

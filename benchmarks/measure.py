@@ -3,8 +3,11 @@
 A child's peak memory starts from its parent's, so whoever imports this must stay small: no NumPy.
 """
 
+import csv
+import gzip
 import json
 import os
+import statistics
 import subprocess
 import sys
 import threading
@@ -24,6 +27,10 @@ class Run:
     result: dict[str, Any] | None
     seconds: float
     megabytes: float
+
+    @property
+    def printed(self) -> dict[str, Any]:
+        return self.result or {}
 
 
 def run(*command: object, limit: float = 1e6) -> Run:
@@ -52,7 +59,12 @@ def witena(*arguments: object) -> Run:
 def script(name: str, *arguments: object, limit: float = 1e6) -> Run:
     """A script here that times its own work, so that imports and reading do not count against a peer."""
     done = run(sys.executable, HERE / name, *arguments, limit=limit)
-    return Run(done.result, (done.result or {}).get("seconds", done.seconds), done.megabytes)
+    return Run(done.result, done.printed.get("seconds", done.seconds), done.megabytes)
+
+
+def target_sd(table: Path) -> float:
+    with gzip.open(table, "rt", newline="") as file:
+        return statistics.pstdev(float(row["y"]) for row in csv.DictReader(file))
 
 
 def print_row(*cells: object) -> None:

@@ -1,9 +1,10 @@
-//! Models and scores, in words for people and as JSON for programs.
+//! Models and scores, in words.
 
-use comfy_table::{Table, presets};
-use indicatif::HumanCount;
-use serde_json::{Value, json};
-use witena::{FORMAT_VERSION, Mean, Method, Model, Neighbours, PredictSettings, Scores};
+use witena::{
+    BasisReport, Grid, Mean, Method, Model, Neighbours, PredictSettings, Procedure, Rule, Scores, Train,
+};
+
+use crate::format::{count, grid, number};
 
 const IMPORTANCE_BAR: f64 = 24.0;
 const MOST_INPUTS_SHOWN: usize = 30;
@@ -11,38 +12,12 @@ const MOST_INPUTS_SHOWN: usize = 30;
 /// Longer kernels are shown by their form alone; `info` prints them whole.
 const LONGEST_KERNEL_SHOWN: usize = 90;
 
-pub fn json(model: &Model) -> Value {
-    let summary = model.summary();
-    let importance = summary.inputs.iter().map(|input| (input.name.clone(), json!(input.importance)));
-    json!({
-        "format_version": FORMAT_VERSION,
-        "model": summary.method,
-        "rows": summary.rows,
-        "contains_training_rows": true,
-        "target": summary.target,
-        "inputs": summary.inputs.iter().map(|input| &input.name).collect::<Vec<_>>(),
-        "kernel": model.kernel().to_string(),
-        "noise_variance": model.noise_variance(),
-        "noise_sd_column": model.noise_sd_column(),
-        "mean": summary.mean,
-        "trend": summary.trend,
-        "modules": summary.account.modules,
-        "log_evidence": summary.account.log_evidence,
-        "neighbours": model.neighbours().near,
-        "neighbours_in_gaps": model.neighbours().far,
-        "calibrated": model.is_calibrated(),
-        "held_out": summary.account.held_out,
-        "importance": Value::Object(importance.collect()),
-        "seed": summary.seed,
-        "notices": summary.notices.iter().map(ToString::to_string).collect::<Vec<_>>(),
-    })
-}
-
 /// What was chosen, how well it did, and which inputs matter.
 pub fn summary(model: &Model) -> String {
     let summary = model.summary();
     let (target, inputs) = (&summary.target, count(summary.inputs.len(), "input"));
     let mut sections = vec![format!("Predicts {target} from {inputs}\n{}", choices(model))];
+    sections.extend(model.basis().and_then(search));
     if let Some(held_out) = &summary.account.held_out {
         sections.push(format!(
             "On training rows held out one at a time (the sd of {target} is {})\n{}",
@@ -69,46 +44,108 @@ pub fn scores(scores: &Scores, level: f64) -> String {
     grid(rows.map(|(name, value, meaning)| vec![name.into(), value, meaning.into()]))
 }
 
+type Line = (&'static str, String);
+
 fn choices(model: &Model) -> String {
     let summary = model.summary();
-    let modules = count(summary.account.modules, "module");
-    let method = match summary.method {
-        Method::Gp => "gp: the exact Gaussian process".into(),
-        Method::Committee => format!("committee: Gaussian processes with one kernel, on {modules}"),
-        _ => "auto: Gaussian processes, with the kernel chosen from the data".into(),
-    };
-    let mean: String = match summary.mean {
-        Mean::Zero => "zero".into(),
-        Mean::Constant => format!("constant, {}", number(summary.trend.level)),
-        Mean::Linear => "linear in the inputs".into(),
-    };
-    let mean =
-        mean + if summary.trend.curves.is_some() { ", plus a smooth curve for each input" } else { "" };
-    let known =
-        model.noise_sd_column().map_or(String::new(), |column| format!(", on top of column {column}"));
-    let experts = match model.neighbours() {
-        Neighbours { near, .. } if near >= summary.rows => "from all training rows".into(),
-        Neighbours { near, far } if near == far => format!("from each query's {near} nearest rows"),
-        Neighbours { near, far } => format!("from each query's {near} nearest rows, or {far} in a gap"),
-    };
+    let mut lines = model.basis().map(basis).unwrap_or_default();
+    lines.extend(summary.procedure.iter().flat_map(|procedure| processes(model, procedure)));
     let intervals =
         if model.is_calibrated() { "calibrated on held-out rows" } else { "the textbook posterior's" };
-    let rows = [
-        ("model", method),
-        ("kernel", kernel(model)),
-        ("noise sd", number(model.noise_variance().sqrt()) + &known),
-        ("mean", mean),
-        ("predictions", experts),
-        ("error bars", intervals.into()),
-    ];
-    let evidence = summary.account.log_evidence.map(|value| ("log evidence", format!("{value:.3}")));
-    grid(rows.into_iter().chain(evidence).map(|(name, value)| vec![name.into(), value]))
+    lines.push(("error bars", intervals.into()));
+    lines.extend(summary.account.log_evidence.map(|value| ("log evidence", format!("{value:.3}"))));
+    grid(lines.into_iter().map(|(name, value)| vec![name.into(), value]))
 }
 
-fn kernel(model: &Model) -> String {
-    let kernel = model.kernel();
-    let rounded = format!("{kernel:.3}");
-    if rounded.len() <= LONGEST_KERNEL_SHOWN { rounded } else { format!("{kernel:#}") }
+fn processes(model: &Model, procedure: &Procedure) -> Vec<Line> {
+    let (summary, individual) = (model.summary(), procedure.train == Train::Individual);
+    let method = match summary.method {
+        Method::Gp => "gp: the exact Gaussian process".into(),
+        Method::Committee => {
+            let values = if individual { "each with its own hyperparameters" } else { "with one kernel" };
+            format!("committee: Gaussian processes on {}, {values}", count(model.modules(), "module"))
+        }
+        _ => "auto: Gaussian processes, with the kernel chosen from the data".into(),
+    };
+    let kernel = model.kernel().map_or(String::new(), |kernel| {
+        let rounded = format!("{kernel:.3}");
+        if rounded.len() <= LONGEST_KERNEL_SHOWN && !individual { rounded } else { format!("{kernel:#}") }
+    });
+    let own = model.module_hyperparameters().into_iter().map(|(_, variance)| (variance, variance));
+    let noise = match own.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
+        Some((least, most)) => format!("from {} to {}", number(least.sqrt()), number(most.sqrt())),
+        None => number(model.noise_variance().sqrt()),
+    };
+    let known =
+        model.noise_sd_column().map_or(String::new(), |column| format!(", on top of column {column}"));
+    let mean = match summary.mean {
+        Mean::Zero => "zero".into(),
+        Mean::Constant => format!("constant, {}", number(summary.trend.level)),
+        Mean::Linear => "linear in the inputs".to_owned(),
+    };
+    let curves = if summary.trend.curves.is_some() { ", plus a smooth curve for each input" } else { "" };
+    let experts = match (procedure.rule, model.neighbours()) {
+        (Rule::Local, Some(Neighbours { near, .. })) if near >= summary.rows => {
+            "from all training rows".into()
+        }
+        (Rule::Local, Some(Neighbours { near, far })) if near == far => {
+            format!("from each query's {near} nearest rows")
+        }
+        (Rule::Local, Some(Neighbours { near, far })) => {
+            format!("from each query's {near} nearest rows, or {far} in a gap")
+        }
+        (Rule::Bcm, _) => format!("by the rule bcm, in blocks of {} queries", procedure.query_size),
+        (rule, _) => format!("by the rule {}", rule.name()),
+    };
+    vec![
+        ("model", method),
+        ("kernel", kernel),
+        ("noise sd", noise + &known),
+        ("mean", mean + curves),
+        ("predictions", experts),
+    ]
+}
+
+fn basis(report: &BasisReport) -> Vec<Line> {
+    let place = if report.centres_from_rows { "at training rows" } else { "on a grid" };
+    let mut lines = vec![
+        ("model", format!("basis: an intercept and {} {place}", count(report.bumps, "Gaussian bump"))),
+        ("width", format!("{} of the domain", short(report.width))),
+        ("noise sd", number(report.noise_sd)),
+    ];
+    match report.priors {
+        Some(priors) => lines
+            .extend([("prior sd", number(priors.prior_sd)), ("intercept sd", number(priors.intercept_sd))]),
+        None => lines.push(("penalty", short(report.penalty))),
+    }
+    lines
+}
+
+/// What the basis model chose among, with its choice starred.
+fn search(report: &BasisReport) -> Option<String> {
+    let starred = |value: String, chosen: bool| if chosen { value + "*" } else { value };
+    if let Some(Grid { widths, penalties, mse }) = &report.grid {
+        let least = mse.iter().flatten().copied().fold(f64::INFINITY, f64::min);
+        let header = ["width".to_owned()].into_iter().chain(penalties.iter().copied().map(short)).collect();
+        let row = |(width, errors): (&f64, &Vec<f64>)| {
+            [short(*width)]
+                .into_iter()
+                .chain(errors.iter().map(|&error| starred(number(error), error == least)))
+                .collect()
+        };
+        let table = grid([header].into_iter().chain(widths.iter().zip(mse).map(row)));
+        return Some(format!("Mean squared error on held-out rows, with a column for each penalty\n{table}"));
+    }
+    let row = |&(width, evidence): &(f64, f64)| {
+        vec![short(width), starred(format!("{evidence:.3}"), width == report.width)]
+    };
+    (!report.evidence_by_width.is_empty())
+        .then(|| format!("Log evidence by width\n{}", grid(report.evidence_by_width.iter().map(row))))
+}
+
+/// A setting as it might be typed: no more than four digits, and no zeros to pad it.
+fn short(value: f64) -> String {
+    format!("{:?}", format!("{value:.3e}").parse().unwrap_or(value)).trim_end_matches(".0").into()
 }
 
 fn importance(model: &Model) -> String {
@@ -125,25 +162,4 @@ fn importance(model: &Model) -> String {
     let rest = (!rest.is_empty())
         .then(|| row(format!("({} more)", rest.len()), rest.iter().map(|i| i.importance).sum()));
     grid(shown.iter().map(|input| row(input.name.clone(), input.importance)).chain(rest))
-}
-
-fn grid(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).add_rows(rows);
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((2, 0)));
-    table.trim_fmt()
-}
-
-/// As in `1,024 rows`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(number as u64), if number == 1 { "" } else { "s" })
-}
-
-/// Four significant digits.
-fn number(value: f64) -> String {
-    match value.abs().log10().floor() {
-        _ if value == 0.0 => "0".into(),
-        magnitude @ -4.0..6.0 => format!("{value:.*}", (3.0 - magnitude).max(0.0) as usize),
-        _ => format!("{value:.3e}"),
-    }
 }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use witena::{FORMAT_VERSION, Model};
+use witena::{FORMAT_VERSION, KernelSpec, Model};
 
 use crate::console::Console;
-use crate::describe;
 use crate::failure::Outcome;
+use crate::format::count;
+use crate::{describe, json};
 
 #[derive(Debug, Args)]
 pub struct Info {
@@ -32,21 +33,58 @@ impl Info {
             model.verify(console)?;
         }
         if self.json {
-            let mut object = describe::json(&model);
+            let mut object = json::model(&model);
             object["file_bytes"] = bytes.into();
             return console.print(object);
         }
         console.notify(&model.summary().notices);
+        let contents = match model.basis() {
+            None => format!(
+                "the training rows ({}): share it only as you would share them",
+                count(model.summary().rows, "row")
+            ),
+            Some(report) if report.centres_from_rows => {
+                format!("the inputs of {}, as centres", count(report.bumps, "training row"))
+            }
+            Some(_) => "no training rows".into(),
+        };
         console.print(format_args!(
-            "{}: {}, format version {FORMAT_VERSION}.\n\
-             The file contains the training rows ({}): share it only as you would share them.\n\n\
-             {}\n\nHyperparameters, as `witena fit` takes them\n  --kernel '{}'\n  --noise-variance {:?}",
+            "{}: {}, format version {FORMAT_VERSION}.\nThe file contains {contents}.\n\n{}\n\n\
+             Hyperparameters, as `witena fit` takes them\n  {}",
             self.model.display(),
-            describe::count(bytes as usize, "byte"),
-            describe::count(model.summary().rows, "row"),
+            count(bytes as usize, "byte"),
             describe::summary(&model),
-            model.kernel().to_string().replace('\'', r"'\''"),
-            model.noise_variance(),
+            hyperparameters(&model).join("\n  "),
         ))
     }
+}
+
+fn hyperparameters(model: &Model) -> Vec<String> {
+    let options = |(kernel, noise): (KernelSpec, f64)| {
+        [
+            format!("--kernel '{}'", kernel.to_string().replace('\'', r"'\''")),
+            format!("--noise-variance {noise:?}"),
+        ]
+    };
+    if let Some(report) = model.basis() {
+        let strength = report.priors.map_or(format!("--penalty {:?}", report.penalty), |priors| {
+            format!(
+                "--noise-sd {:?} --prior-sd {:?} --intercept-sd {:?}",
+                report.noise_sd, priors.prior_sd, priors.intercept_sd
+            )
+        });
+        return vec![format!("--width {:?} {strength}", report.width)];
+    }
+    let own = model.module_hyperparameters();
+    if own.is_empty() {
+        return model
+            .kernel()
+            .into_iter()
+            .flat_map(|kernel| options((kernel, model.noise_variance())))
+            .collect();
+    }
+    own.into_iter()
+        .enumerate()
+        .map(|(module, own)| format!("module {module}: {}", options(own).join(" ")))
+        .collect()
 }

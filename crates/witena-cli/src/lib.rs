@@ -2,9 +2,13 @@
 
 mod console;
 mod describe;
+mod evidence;
 mod failure;
 mod fit;
+mod format;
 mod info;
+mod json;
+mod model_options;
 mod predict;
 mod queries;
 mod score;
@@ -43,6 +47,8 @@ enum Command {
     Predict(predict::Predict),
     /// Compare a model's predictions with a table's true values
     Score(score::Score),
+    /// Give the evidence of a model's modules, their sum and its gradient
+    Evidence(evidence::Options),
     /// Describe a saved model
     Info(info::Info),
 }
@@ -69,6 +75,7 @@ fn dispatch(arguments: &Arguments, console: &Console) -> Outcome {
             Command::Fit(command) => command.run(console),
             Command::Predict(command) => command.run(console),
             Command::Score(command) => command.run(console),
+            Command::Evidence(command) => command.run(console),
             Command::Info(command) => command.run(console),
         }
     })

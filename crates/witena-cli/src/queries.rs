@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use clap::{Args, ValueEnum};
-use witena::{Model, Notice, PredictSettings, Predictions};
+use clap::Args;
+use witena::{Model, Monitor, Notice, PredictSettings, Predictions, Rule, Table};
 use witena_table::{Batch, Reader};
 
 use crate::console::Console;
-use crate::describe;
 use crate::failure::Outcome;
+use crate::format::count;
 
 /// Batches start small, and grow while they are quick, up to this many cells. No result depends on their size.
 const MOST_CELLS: usize = 1 << 17;
 const FIRST_BATCH_ROWS: usize = 512;
+const CLASSICAL_BATCH_ROWS: usize = 8192;
 const QUICK: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Args)]
@@ -25,15 +26,12 @@ pub struct Queries {
     /// The share of new observations that an interval is meant to hold
     #[arg(long, default_value_t = PredictSettings::default().level, allow_negative_numbers = true)]
     pub level: f64,
-    /// How the committee predicts
-    #[arg(long, default_value = "local")]
-    rule: RuleChoice,
-}
-
-#[derive(Debug, Clone, Copy, ValueEnum)]
-pub enum RuleChoice {
-    /// The exact process on each query's nearest rows
-    Local,
+    /// How a committee predicts [default: as it was fitted]
+    #[arg(long)]
+    rule: Option<Rule>,
+    /// Queries in a block of the bcm rule [default: as it was fitted]
+    #[arg(long, value_name = "N")]
+    query_size: Option<usize>,
 }
 
 /// An open model and table.
@@ -44,18 +42,28 @@ pub struct Job {
 }
 
 /// Opens a table file, or standard input for `-`.
-pub fn open(path: &Path) -> Outcome<Reader> {
+fn open(path: &Path) -> Outcome<Reader> {
     Ok(if path == "-" { Reader::new(std::io::stdin(), "standard input".into()) } else { Reader::open(path) }?)
+}
+
+/// Reads a whole table.
+pub fn read(path: &Path, console: &Console) -> Outcome<Table> {
+    let table = open(path)?.read_all(|| {
+        console.show("Reading", 0.0);
+        !console.cancelled()
+    })?;
+    console.check().map(|()| table)
 }
 
 impl Queries {
     /// Opens both, and checks that the table has the model's inputs.
     pub fn open(&self, console: &Console) -> Outcome<Job> {
-        let settings = PredictSettings::at_level(self.level);
+        let mut settings = PredictSettings::at_level(self.level);
+        (settings.rule, settings.query_size) = (self.rule, self.query_size);
         settings.validate()?;
         let (model, reader) = (Model::load(&self.model)?, open(&self.table)?);
         let header = reader.empty_table();
-        model.predict(&header)?;
+        model.predict_with(&header, &settings, console)?;
         let unread = |notice: &&Notice| matches!(notice, Notice::ConstantColumn(name) if header.names().contains(name));
         console.notify(model.summary().notices.iter().filter(unread));
         Ok(Job { model, reader, settings })
@@ -71,13 +79,18 @@ impl Job {
     ) -> Outcome {
         let Self { model, reader, settings } = self;
         let most_rows = (MOST_CELLS / reader.empty_table().names().len()).max(FIRST_BATCH_ROWS);
-        let (mut rows, mut done) = (FIRST_BATCH_ROWS, 0);
+        // A batch under a classical rule is a pass over all modules, so those are large from the start.
+        let (mut rows, most_rows) = match model.rule(settings)? {
+            None | Some((Rule::Local, _)) => (FIRST_BATCH_ROWS, most_rows),
+            Some((Rule::Bcm, size)) => {
+                (CLASSICAL_BATCH_ROWS.next_multiple_of(size), CLASSICAL_BATCH_ROWS.next_multiple_of(size))
+            }
+            Some(_) => (CLASSICAL_BATCH_ROWS, CLASSICAL_BATCH_ROWS),
+        };
+        let mut done = 0;
         let (mut next, mut finished) = (reader.next_batch(rows)?, None);
         while let Some(batch) = next {
-            console.show(
-                format!("Predicted {}", describe::count(done, "row")),
-                reader.share_read().unwrap_or(0.0),
-            );
+            console.show(format!("Predicted {}", count(done, "row")), reader.share_read().unwrap_or(0.0));
             let started = Instant::now();
             let (read, predictions) = rayon::join(
                 || {

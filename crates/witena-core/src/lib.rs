@@ -5,18 +5,22 @@
 //! order, so results do not depend on the number of threads.
 
 pub mod auto;
+pub mod basis;
 pub mod committee;
 mod error;
 pub mod expert;
 pub mod importance;
 pub mod kernel;
+mod linear;
 mod monitor;
 pub mod neighbours;
 pub mod numerics;
+mod prediction;
 mod rows;
 pub mod scores;
 pub mod trend;
 
 pub use error::{Error, Result};
 pub use monitor::{Monitor, Silent, Stage};
+pub use prediction::Prediction;
 pub use rows::{Rows, Spread};

@@ -2,7 +2,7 @@
 
 use witena_core::Rows;
 
-use crate::{Error, Family, Notice, Result, Settings, Spread, Table};
+use crate::{Error, Family, Input, Notice, Result, Settings, Spread, Table};
 
 /// Past this, the time to train a length-scale for each input stops being seconds.
 pub(crate) const MOST_INPUTS: usize = 1000;
@@ -12,7 +12,7 @@ const SMALLEST_SPREAD: f64 = 1e-100;
 
 /// The names of the inputs, and a notice for each column that was set aside.
 pub(crate) fn choose_inputs(table: &Table, settings: &Settings) -> Result<(Vec<String>, Vec<Notice>)> {
-    let others = || [&settings.target].into_iter().chain(&settings.ignore).chain(&settings.noise_sd_column);
+    let others = || settings.special_columns().chain(&settings.ignore);
     for name in others().filter(|name| !table.names().contains(name)) {
         table.position(name)?;
     }
@@ -26,10 +26,11 @@ pub(crate) fn choose_inputs(table: &Table, settings: &Settings) -> Result<(Vec<S
         return refuse(format!("there are {} inputs, and the limit is {MOST_INPUTS}", candidates.len()));
     }
 
-    // A kernel that names columns or fixes distances means what it says, even for a column that never varies.
+    // A domain, or a kernel that names columns or fixes distances, means what it says, even for a column that never varies.
     let mut leaves = settings.kernel.iter().flat_map(|kernel| kernel.leaves());
-    let literal =
-        leaves.any(|leaf| leaf.on.is_some() || leaf.length_scale.is_some() || leaf.family == Family::Linear);
+    let literal = settings.basis.domain.is_some()
+        || leaves
+            .any(|leaf| leaf.on.is_some() || leaf.length_scale.is_some() || leaf.family == Family::Linear);
     let (mut inputs, mut notices) = (Vec::new(), Vec::new());
     for name in candidates.into_iter().chain([&settings.target]) {
         let values = table.numbers(name)?;
@@ -56,11 +57,27 @@ pub(crate) fn training_rows(table: &Table, inputs: &[String], settings: &Setting
     Ok(Rows::new(inputs.len(), noise.is_some(), interleave(&columns, table.rows())))
 }
 
+/// The inputs of a model in the rows of a table.
+pub(crate) struct Queries {
+    values: Vec<f64>,
+    rows: usize,
+}
+
+impl Queries {
+    pub fn read(table: &Table, inputs: &[Input]) -> Result<Self> {
+        let columns = numbers(table, inputs.iter().map(|input| &input.name))?;
+        Ok(Self { values: interleave(&columns, table.rows()), rows: table.rows() })
+    }
+
+    /// The inputs of each row.
+    pub fn each(&self) -> Vec<&[f64]> {
+        let dims = self.values.len() / self.rows.max(1);
+        (0..self.rows).map(|row| &self.values[row * dims..][..dims]).collect()
+    }
+}
+
 /// The columns called `names`.
-pub(crate) fn numbers<'a, 'n>(
-    table: &'a Table,
-    names: impl Iterator<Item = &'n String>,
-) -> Result<Vec<&'a [f64]>> {
+fn numbers<'a, 'n>(table: &'a Table, names: impl Iterator<Item = &'n String>) -> Result<Vec<&'a [f64]>> {
     names.map(|name| Ok(table.numbers(name)?)).collect()
 }
 
@@ -76,7 +93,7 @@ pub(crate) fn noise_variances(table: &Table, name: &str) -> Result<Vec<f64>> {
 }
 
 /// The columns' values, row after row.
-pub(crate) fn interleave(columns: &[&[f64]], rows: usize) -> Vec<f64> {
+fn interleave(columns: &[&[f64]], rows: usize) -> Vec<f64> {
     let mut values = Vec::with_capacity(rows * columns.len());
     for row in 0..rows {
         values.extend(columns.iter().map(|column| column[row]));

@@ -19,8 +19,10 @@
 //! Work runs on the current [rayon](https://docs.rs/rayon) pool, and gives the same bits on any number of
 //! threads. The functions that end in `_with` take a [`Monitor`], for progress and cancellation.
 
+mod basis;
 mod columns;
 mod error;
+mod evidence;
 mod file;
 mod fit;
 mod memory;
@@ -29,14 +31,18 @@ mod notice;
 mod predict;
 mod settings;
 
+pub use basis::{BasisSettings, Validation};
 pub use error::{Error, Result};
+pub use evidence::{Evidence, Objective};
 pub use file::FORMAT_VERSION;
-pub use fit::{fit, fit_with};
-pub use model::{Input, Model, Summary};
+pub use fit::{fit, fit_with, fit_with_prior};
+pub use model::{Input, Model, Procedure, Summary};
 pub use notice::Notice;
 pub use predict::{PredictSettings, Predictions, ScoreSheet};
 pub use settings::{Method, Settings};
-pub use witena_core::committee::{Account, Neighbours, Train};
+pub use witena_core::basis::{Domain, Grid, Priors, Report as BasisReport, Select};
+pub use witena_core::committee::partition::Partition;
+pub use witena_core::committee::{Account, Hyperprior, Neighbours, Prior, Rule, Train};
 pub use witena_core::kernel::{BindError, Family, KernelSpec, LeafSpec, LengthScale, SyntaxError};
 pub use witena_core::scores::Scores;
 pub use witena_core::trend::{Curves, Mean, Trend};

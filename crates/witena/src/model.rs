@@ -1,14 +1,28 @@
 use serde::{Deserialize, Serialize};
+use witena_core::basis::Basis;
 use witena_core::committee::Committee;
+use witena_core::expert::Process;
 
-use crate::{Account, KernelSpec, Mean, Method, Neighbours, Notice, Spread, Trend};
+use crate::columns::Queries;
+use crate::settings::refuse;
+use crate::{
+    Account, BasisReport, Hyperprior, KernelSpec, Mean, Method, Neighbours, Notice, Partition, Result, Rule,
+    Spread, Table, Train, Trend,
+};
 
-/// A fitted model. It holds its training rows, and so does its file.
+/// A fitted model. Unless it is a basis model it holds its training rows, and so does its file.
 #[derive(Debug)]
 pub struct Model {
     pub(crate) summary: Summary,
     pub(crate) known_noise: Option<KnownNoise>,
-    pub(crate) committee: Committee,
+    pub(crate) engine: Engine,
+}
+
+/// What predicts.
+#[derive(Debug)]
+pub(crate) enum Engine {
+    Committee(Box<Committee>),
+    Basis(Box<Basis>),
 }
 
 /// What was read, what was chosen, and how well it did.
@@ -29,12 +43,32 @@ pub struct Summary {
     pub mean: Mean,
     /// The fitted mean function.
     pub trend: Trend,
+    /// How its Gaussian processes were trained, and how they predict; `None` for the basis model.
+    pub procedure: Option<Procedure>,
     /// The evidence and the held-out scores.
     pub account: Account,
     /// The seed that it was fitted with.
     pub seed: u64,
     /// What was done on the user's behalf.
     pub notices: Vec<Notice>,
+}
+
+/// How a model's Gaussian processes were trained, and how they predict.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Procedure {
+    /// How the hyperparameters were trained.
+    pub train: Train,
+    /// The prior on their logs.
+    pub hyperprior: Option<Hyperprior>,
+    /// How rows became modules, unless a column gave them.
+    pub partition: Partition,
+    /// That column.
+    pub module_column: Option<String>,
+    /// The rule that it predicts by, unless another is asked for.
+    pub rule: Rule,
+    /// Queries in a block of [`Rule::Bcm`], unless another number is asked for.
+    pub query_size: usize,
 }
 
 /// A column that a model reads.
@@ -63,14 +97,18 @@ impl Model {
         &self.summary
     }
 
-    /// The fitted kernel, with every value given. It prints as an expression.
-    pub fn kernel(&self) -> KernelSpec {
-        self.committee.process().kernel.spec(&self.summary.input_names())
+    /// The fitted kernel, with every value given; it prints as an expression. After individual training it is the
+    /// one that every module started from. The basis model has none.
+    pub fn kernel(&self) -> Option<KernelSpec> {
+        self.committee().map(|committee| committee.process().kernel.spec(&self.summary.input_names()))
     }
 
     /// The fitted noise variance, on top of any that is known for each row.
     pub fn noise_variance(&self) -> f64 {
-        self.committee.process().noise_variance
+        match &self.engine {
+            Engine::Committee(committee) => committee.process().noise_variance,
+            Engine::Basis(basis) => basis.report().noise_sd.powi(2),
+        }
     }
 
     /// The column that gave the known noise of each training row, if any did.
@@ -78,14 +116,75 @@ impl Model {
         self.known_noise.as_ref().map(|noise| noise.column.as_str())
     }
 
-    /// How many training rows answer each query.
-    pub fn neighbours(&self) -> Neighbours {
-        self.committee.neighbours()
+    /// The number of modules; 1 for the exact process and the basis model.
+    pub fn modules(&self) -> usize {
+        self.committee().map_or(1, |committee| committee.members().roster.count)
     }
 
-    /// Whether variances and intervals are calibrated on held-out rows, and not the textbook posterior's.
+    /// Each module's kernel and noise variance after individual training; otherwise nothing.
+    pub fn module_hyperparameters(&self) -> Vec<(KernelSpec, f64)> {
+        let names = self.summary.input_names();
+        let own = |process: &Process| (process.kernel.spec(&names), process.noise_variance);
+        self.committee()
+            .map_or(Vec::new(), |committee| committee.members().processes.iter().map(own).collect())
+    }
+
+    /// How many training rows answer each query under [`Rule::Local`], if the model can use that rule.
+    pub fn neighbours(&self) -> Option<Neighbours> {
+        self.committee()
+            .filter(|committee| committee.members().processes.is_empty())
+            .map(Committee::neighbours)
+    }
+
+    /// Whether its own rule's variances and intervals are calibrated on held-out rows, and not the textbook's.
     pub fn is_calibrated(&self) -> bool {
-        self.committee.calibration().is_some()
+        let local = self.summary.procedure.as_ref().is_some_and(|procedure| procedure.rule == Rule::Local);
+        local && self.committee().is_some_and(|committee| committee.calibration().is_some())
+    }
+
+    /// Whether the model, and so its file, holds training rows: all of them, or the inputs of some as centres.
+    pub fn contains_training_rows(&self) -> bool {
+        self.basis().is_none_or(|report| report.centres_from_rows)
+    }
+
+    /// What a basis model chose, with its grid of errors.
+    pub fn basis(&self) -> Option<&BasisReport> {
+        self.bumps().map(Basis::report)
+    }
+
+    /// A basis model's intercept, and then each bump's weight.
+    pub fn weights(&self) -> Option<Vec<f64>> {
+        self.bumps().map(Basis::weights)
+    }
+
+    /// The centre of each of a basis model's bumps, in the inputs' units.
+    pub fn centres(&self) -> Option<Vec<Vec<f64>>> {
+        let (basis, dims) = (self.bumps()?, self.summary.inputs.len().max(1));
+        Some(
+            basis
+                .bumps()
+                .centres()
+                .chunks(dims)
+                .map(|centre| basis.report().domain.from_unit(centre).collect())
+                .collect(),
+        )
+    }
+
+    /// A basis model's design matrix: for each row of `table`, 1 and then each bump's value.
+    pub fn design_matrix(&self, table: &Table) -> Result<Vec<Vec<f64>>> {
+        let Some(basis) = self.bumps() else {
+            return refuse("only the basis model has a design matrix".into());
+        };
+        let design = basis.design(&Queries::read(table, &self.summary.inputs)?.each());
+        Ok(design.row_iter().map(|row| row.iter().copied().collect()).collect())
+    }
+
+    pub(crate) fn committee(&self) -> Option<&Committee> {
+        if let Engine::Committee(committee) = &self.engine { Some(committee) } else { None }
+    }
+
+    fn bumps(&self) -> Option<&Basis> {
+        if let Engine::Basis(basis) = &self.engine { Some(basis) } else { None }
     }
 }
 

@@ -1,8 +1,12 @@
 //! Predicting and scoring.
 
-use witena_core::scores::{DEFAULT_LEVEL, Scorer};
+use witena_core::Prediction;
+use witena_core::scores::{DEFAULT_LEVEL, Scorer, gaussian_width};
 
-use crate::{Error, Model, Monitor, Notice, Result, Scores, Silent, Table, columns, memory};
+use crate::columns::{self, Queries};
+use crate::model::Engine;
+use crate::settings::{check_count, check_rule, refuse};
+use crate::{Error, Model, Monitor, Notice, Result, Rule, Scores, Silent, Table, memory};
 
 /// How to predict.
 #[derive(Debug, Clone, PartialEq)]
@@ -10,24 +14,28 @@ use crate::{Error, Model, Monitor, Notice, Result, Scores, Silent, Table, column
 pub struct PredictSettings {
     /// The share of new observations that an interval is meant to hold. Default 0.95.
     pub level: f64,
+    /// How a committee predicts; as it was fitted to if `None`.
+    pub rule: Option<Rule>,
+    /// Queries in a block of [`Rule::Bcm`]; as it was fitted if `None`.
+    pub query_size: Option<usize>,
 }
 
 impl Default for PredictSettings {
     fn default() -> Self {
-        Self { level: DEFAULT_LEVEL }
+        Self::at_level(DEFAULT_LEVEL)
     }
 }
 
 impl PredictSettings {
     /// Settings for intervals that hold `level` of new observations.
     pub fn at_level(level: f64) -> Self {
-        Self { level }
+        Self { level, rule: None, query_size: None }
     }
 
     /// Checks the settings. Predicting does so too.
     pub fn validate(&self) -> Result<()> {
         if self.level > 0.0 && self.level < 1.0 {
-            return Ok(());
+            return check_count("query size", self.query_size);
         }
         Err(Error::Settings(format!("the level must lie between 0 and 1, as in 0.95, and is {}", self.level)))
     }
@@ -58,7 +66,8 @@ impl Model {
     }
 
     /// [`predict`](Self::predict), with settings and a monitor that can cancel. A row's result does not
-    /// depend on the other rows, so a long file may be predicted in batches.
+    /// depend on the other rows, so a long file may be predicted in batches. Under [`Rule::Bcm`] it depends on
+    /// its block, and batches must be multiples of the query size.
     pub fn predict_with(
         &self,
         table: &Table,
@@ -66,30 +75,20 @@ impl Model {
         monitor: &dyn Monitor,
     ) -> Result<Predictions> {
         settings.validate()?;
-        let columns = columns::numbers(table, self.summary.inputs.iter().map(|input| &input.name))?;
-        let known_noise = self.known_noise(table)?;
-        if table.rows() == 0 {
-            return Ok(Predictions::default());
-        }
-        memory::check_experts(
-            self.neighbours().far,
-            self.summary.rows,
-            "this model's expert",
-            "use a larger machine",
-        )?;
-        let (values, dims) = (columns::interleave(&columns, table.rows()), columns.len());
-        let queries: Vec<&[f64]> = (0..table.rows()).map(|row| &values[row * dims..][..dims]).collect();
-        let answers = self.committee.predict(&queries, monitor)?;
+        let (queries, known_noise) = (Queries::read(table, &self.summary.inputs)?, self.known_noise(table)?);
+        let queries = queries.each();
+        let (answers, width) = self.answer(&queries, settings, monitor)?;
 
-        let width = self.committee.interval_width(settings.level);
         let mut predictions = Predictions::default();
         for (row, (answer, query)) in answers.iter().zip(queries).enumerate() {
             let mean = answer.mean + self.summary.trend.at(query);
             let curves = self.summary.trend.curves.as_ref();
-            let latent = answer.latent_variance + curves.map_or(0.0, |curves| curves.variance_at(query));
-            let sd = (latent + answer.noise_variance + known_noise[row]).sqrt();
+            let beyond = curves.map_or(0.0, |curves| curves.variance_at(query));
+            let sd = (answer.variance + beyond + known_noise[row]).sqrt();
             // The experts take the curves' own error for noise, but it is doubt about the function.
-            let latent = latent + curves.map_or(0.0, |curves| curves.leverage * answer.noise_variance);
+            let latent = answer.latent_variance
+                + beyond
+                + curves.map_or(0.0, |curves| curves.leverage * (answer.variance - answer.latent_variance));
             if !(mean.abs() + width * sd).is_finite() {
                 let cause =
                     "the prediction overflows, as the inputs are too far from the training rows".into();
@@ -103,6 +102,55 @@ impl Model {
         }
         predictions.notices.extend(answers.iter().any(|answer| answer.jittered).then_some(Notice::Jitter));
         Ok(predictions)
+    }
+
+    /// The rule and the query size that `settings` come to for this model; `None` for the basis model.
+    pub fn rule(&self, settings: &PredictSettings) -> Result<Option<(Rule, usize)>> {
+        let Some(procedure) = &self.summary.procedure else {
+            let asked = settings.rule.is_some() || settings.query_size.is_some();
+            return if asked {
+                refuse("the basis model takes no rule or query size".into())
+            } else {
+                Ok(None)
+            };
+        };
+        let rule = settings.rule.unwrap_or(procedure.rule);
+        check_rule(rule, procedure.train)?;
+        memory::check_modules(rule, self.modules())?;
+        Ok(Some((rule, settings.query_size.unwrap_or(procedure.query_size))))
+    }
+
+    /// The engine's answers, and the half-width of their intervals in sds.
+    fn answer(
+        &self,
+        queries: &[&[f64]],
+        settings: &PredictSettings,
+        monitor: &dyn Monitor,
+    ) -> Result<(Vec<Prediction>, f64)> {
+        let (rule, query_size) = self.rule(settings)?.unwrap_or_default();
+        let committee = match &self.engine {
+            _ if queries.is_empty() => return Ok((Vec::new(), 0.0)),
+            Engine::Basis(basis) => {
+                return Ok((basis.predict(queries, monitor)?, gaussian_width(settings.level)));
+            }
+            Engine::Committee(committee) => committee,
+        };
+        let query_size = query_size.min(queries.len());
+        match rule {
+            Rule::Local => memory::check_experts(
+                committee.neighbours().far,
+                self.summary.rows,
+                "this model's expert",
+                "use a larger machine",
+            ),
+            Rule::Bcm => memory::check_joint(query_size, "choose a smaller query size")
+                .and(self.check_modules_fit(committee, 1)),
+            _ => self.check_modules_fit(committee, if rule == Rule::Grbcm { 2 } else { 1 }),
+        }?;
+        Ok((
+            committee.predict(queries, rule, query_size, monitor)?,
+            committee.interval_width(rule, settings.level),
+        ))
     }
 
     /// Scores predictions of `table` against its target column.

@@ -1,6 +1,7 @@
 //! The `witena` command, run as a user runs it.
 
 mod bad_input;
+mod classical;
 mod commands;
 #[cfg(unix)]
 mod pipes_and_signals;

@@ -26,7 +26,7 @@ pub fn find(rows: &Rows) -> Vec<u32> {
         return Vec::new();
     }
     let metric: Vec<f64> = rows.input_spreads().iter().map(|spread| 1.0 / spread.scale()).collect();
-    let order = tree_order(rows, &metric);
+    let order = tree_order(rows, &metric, LEAF_ROWS);
     let leaves = (order.len() / LEAF_ROWS).max(1);
     // The last whole leaf takes in the rows that are left over.
     let leaf = |number: usize| {

@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use super::{Plan, candidates};
 use crate::committee::held_out::{Exam, Judge, Trial, scores};
-use crate::committee::local::LocalRule;
 use crate::committee::partition::Module;
+use crate::committee::rules::local::LocalRule;
 use crate::committee::start::{Sampler, ranked_starts, target_variance};
 use crate::committee::training::{Limits, Trained, Trainer};
 use crate::committee::tuning::{EXAM_ROWS, tune};
-use crate::committee::{Account, Calibration, DEFAULT_MODULE_SIZE, Fitted, Neighbours};
+use crate::committee::{Account, Calibration, Committee, DEFAULT_MODULE_SIZE, Fitted, Members, Neighbours};
 use crate::expert::Process;
 use crate::kernel::{Family, Kernel, Leaf, LeafSpec};
 use crate::neighbours::RowIndex;
@@ -101,8 +101,11 @@ impl<'a> Search<'a> {
             optimism = 0.0;
         }
         let exam = Exam::draw(&index, &positions, EXAM_ROWS, optimism, plan.seed)?;
-        let (committee, held_out) = tune(trained.process, index, plan.neighbours, &exam, coach.monitor)?;
-        let account = Account { modules: modules.len(), log_evidence: None, held_out };
+        let rule = LocalRule { process: &trained.process, index: &index };
+        let (neighbours, calibration, held_out) = tune(rule, plan.neighbours, &exam, coach.monitor)?;
+        let members = Members::on_demand(len, size, plan.seed);
+        let committee = Committee::new(trained.process, index, members, neighbours, Some(calibration));
+        let account = Account { log_evidence: None, held_out };
         // Training backs away from noise too small to factor, so this model needs no jitter.
         Ok(Fitted { committee, account, jittered: false })
     }
@@ -170,7 +173,7 @@ impl Coach<'_> {
     ) -> Result<Trained> {
         let limits = Limits::around(&self.typical(start.kernel.leaves().len()));
         let budget = Budget { evaluations: effort.0, tolerance: effort.1 * rows_in(modules) as f64 };
-        Trainer { rows: self.rows, limits: &limits, stage, monitor: self.monitor }
+        Trainer { rows: self.rows, limits: &limits, prior: None, stage, monitor: self.monitor }
             .train(start, modules, budget)
     }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Neighbours;
 use super::calibration::{NEARBY, Surroundings};
-use super::local::LocalRule;
+use super::rules::local::LocalRule;
 use crate::expert::{LeftOut, Residual};
 use crate::neighbours::RowIndex;
 use crate::numerics::random::{Purpose, sample, stream};

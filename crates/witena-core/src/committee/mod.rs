@@ -1,46 +1,126 @@
 //! Many small Gaussian processes acting as one. The exact process is the committee of one module.
 //!
-//! Hyperparameters are trained on the modules' summed evidence. Each query is then answered by an
-//! expert on its own nearest rows, and that expert's variance is calibrated on held-out rows.
+//! Hyperparameters are trained on the modules' summed evidence. A [`Rule`] then answers each query: by an
+//! expert on the query's own nearest rows, calibrated on held-out rows, or by combining the modules' experts.
 
 mod calibration;
+mod evidence;
+mod experts;
 pub(crate) mod held_out;
-pub(crate) mod local;
+mod members;
 pub mod partition;
 mod period;
+mod prior;
+pub(crate) mod rules;
 mod spelled_out;
 pub(crate) mod start;
 pub mod training;
 pub(crate) mod tuning;
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 
 pub use calibration::Calibration;
-pub use local::{Committee, Neighbours, Prediction};
+pub use evidence::ModuleEvidence;
+pub use members::{LabelSource, Members, Origin, Roster};
+pub use prior::{Hyperprior, Prior};
+pub use rules::local::Neighbours;
+pub use rules::{DEFAULT_QUERY_SIZE, Rule};
 pub use spelled_out::{Plan, Train, fit};
 
-use crate::scores::Scores;
+use crate::expert::Process;
+use crate::neighbours::RowIndex;
+use crate::scores::{Scores, gaussian_width};
 
 /// The most rows in a module, unless another size is asked for.
 pub const DEFAULT_MODULE_SIZE: usize = 512;
+
+/// A trained process with the rows that it predicts from.
+#[derive(Debug)]
+pub struct Committee {
+    process: Process,
+    index: RowIndex,
+    members: Members,
+    neighbours: Neighbours,
+    calibration: Option<Calibration>,
+    whole: OnceLock<rules::local::Whole>,
+    /// The modules' experts, and those of the `grbcm` rule.
+    experts: [OnceLock<experts::Experts>; 2],
+}
+
+impl Committee {
+    /// Puts a committee together. Nothing is read or factored until it predicts.
+    pub fn new(
+        process: Process,
+        index: RowIndex,
+        members: Members,
+        neighbours: Neighbours,
+        calibration: Option<Calibration>,
+    ) -> Self {
+        Self {
+            process,
+            index,
+            members,
+            neighbours,
+            calibration,
+            whole: OnceLock::new(),
+            experts: Default::default(),
+        }
+    }
+
+    /// The shared kernel and noise; after individual training, those that every module started from.
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
+    /// The training rows.
+    pub fn index(&self) -> &RowIndex {
+        &self.index
+    }
+
+    /// The modules.
+    pub fn members(&self) -> &Members {
+        &self.members
+    }
+
+    /// The size of its local experts.
+    pub fn neighbours(&self) -> Neighbours {
+        self.neighbours
+    }
+
+    /// The calibration of its local experts; `None` if they give the textbook posterior.
+    pub fn calibration(&self) -> Option<&Calibration> {
+        self.calibration.as_ref()
+    }
+
+    /// The half-width, in sds, of the interval meant to hold `level` of new observations.
+    pub fn interval_width(&self, rule: Rule, level: f64) -> f64 {
+        let calibration = self.calibration.as_ref().filter(|_| rule == Rule::Local);
+        calibration.map_or(gaussian_width(level), |calibration| calibration.interval_width(level))
+    }
+
+    /// The kernel and noise of one module.
+    fn process_of(&self, module: usize) -> &Process {
+        self.members.processes.get(module).unwrap_or(&self.process)
+    }
+}
 
 /// A committee with what was learned about it on the way.
 #[derive(Debug)]
 pub struct Fitted {
     /// What predicts.
     pub committee: Committee,
-    /// How it was trained, and how well it did.
+    /// How well it did.
     pub account: Account,
     /// Whether any covariance matrix needed jitter to factor.
     pub jittered: bool,
 }
 
-/// How a committee was trained, and how well it predicted held-out training rows.
+/// How well a model explains its training rows, and predicts those held out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Account {
-    /// The number of modules that the hyperparameters were trained on.
-    pub modules: usize,
-    /// The log marginal likelihood, summed over the modules. `None` if they were only a sample of the rows.
+    /// The log marginal likelihood, summed over any modules. `None` if the fit did not need it.
     pub log_evidence: Option<f64>,
     /// Scores on scattered training rows, each predicted without itself.
     pub held_out: Option<Scores>,

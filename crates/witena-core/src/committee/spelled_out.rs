@@ -1,12 +1,19 @@
 //! Fitting a kernel that the user chose: the exact process, or a committee on all of its modules.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::experts::Experts;
 use super::held_out::{Exam, scores};
-use super::partition::{self, Module};
+use super::partition::{Module, Partition};
 use super::period::strongest_period;
+use super::rules::local::LocalRule;
 use super::start::{Sampler, ranked_starts};
-use super::training::{Limits, Trainer, each};
+use super::training::{Limits, Trainer};
 use super::tuning::{EXAM_ROWS, tune};
-use super::{Account, Committee, Fitted, Neighbours};
+use super::{Account, Committee, Fitted, Members, Neighbours, Origin, Prior};
 use crate::expert::Process;
 use crate::kernel::{BindError, Family, Kernel, KernelSpec, Role};
 use crate::neighbours::RowIndex;
@@ -20,12 +27,16 @@ const ROUGH_BUDGET: Budget = Budget { evaluations: 25, tolerance: 0.02 };
 const STARTS_TRAINED: usize = 3;
 
 /// How hyperparameters are trained.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 pub enum Train {
-    /// One set for all modules, maximising their summed evidence.
+    /// One set for all modules, maximising their summed evidence
     #[default]
     Shared,
-    /// Not at all: given values are kept.
+    /// A set for each module, maximising its own evidence
+    Individual,
+    /// Not at all: given values are kept
     None,
 }
 
@@ -38,6 +49,10 @@ pub struct Plan {
     pub train: Train,
     /// The most rows in a module; `None` for the exact process, which is not calibrated.
     pub module_size: Option<usize>,
+    /// How rows become modules.
+    pub partition: Partition,
+    /// The modules, if the user named them; they take the place of the partition.
+    pub modules: Option<Vec<Module>>,
     /// Rows in a local expert; chosen from the data if `None`.
     pub neighbours: Option<usize>,
     /// Seeds the samples of modules and of held-out rows.
@@ -58,7 +73,16 @@ impl Plan {
         let typical = with_periods(&typical, &given, rows);
         given.push(noise_variance.or(rows.has_known_noise().then_some(0.0)));
         let typical = Process { kernel: typical, noise_variance: variance };
-        Ok(Self { typical, given, train: Train::Shared, module_size: None, neighbours: None, seed: 0 })
+        Ok(Self {
+            typical,
+            given,
+            train: Train::Shared,
+            module_size: None,
+            partition: Partition::Tree,
+            modules: None,
+            neighbours: None,
+            seed: 0,
+        })
     }
 }
 
@@ -74,49 +98,89 @@ fn with_periods(kernel: &Kernel, given: &[Option<f64>], rows: &Rows) -> Kernel {
     kernel.with_values(&values)
 }
 
-/// Carries out `plan` on `rows`, which must not be empty.
-pub fn fit(rows: &Rows, plan: &Plan, monitor: &dyn Monitor) -> Result<Fitted> {
+/// Carries out `plan` on `rows`, which must not be empty. Training adds the log density of any `prior`, once
+/// for each set of hyperparameters.
+pub fn fit(rows: &Rows, plan: &Plan, prior: Option<&dyn Prior>, monitor: &dyn Monitor) -> Result<Fitted> {
     let mut sampler = Sampler::new(rows, plan.seed);
     let mut limits = Limits::around(&plan.typical);
     limits.admit(&plan.given);
-    let trainer = Trainer { rows, limits: &limits, stage: Some(Stage::Starting), monitor };
-    let mut process = first_guess(plan, &mut sampler, trainer)?;
+    let trainer = Trainer { rows, limits: &limits, prior: None, stage: Some(Stage::Starting), monitor };
+    let start = first_guess(plan, &mut sampler, trainer)?;
 
-    let size = plan.module_size.unwrap_or(rows.len());
-    let modules: Vec<Module> =
-        partition::tree(rows, &rows.positions(), &process.kernel.metric(&sampler.inputs), size);
-    let mut parameters = 0.0;
-    if plan.train == Train::Shared {
-        let trainer = Trainer { limits: &limits.without_priors(), stage: Some(Stage::Training), ..trainer };
-        let tolerance =
-            if modules.len() == 1 { 1e-6 } else { 1e-6 * modules.len().pow(2).min(100_000) as f64 };
-        process = trainer.train(&process, &modules, Budget { evaluations: 100, tolerance })?.process;
-        parameters = process.values().len() as f64;
-        // Training may have needed a trace of noise to factor. That is jitter, and is reported as such below.
-        if plan.given.last() == Some(&Some(0.0)) {
-            process.noise_variance = 0.0;
+    let (size, metric) = (plan.module_size.unwrap_or(rows.len()), start.kernel.metric(&sampler.inputs));
+    let (modules, origin) = match &plan.modules {
+        Some(named) => (named.clone(), Origin::Column),
+        None => (plan.partition.cut(rows, &metric, size, plan.seed, monitor)?, Origin::Partition),
+    };
+    let trainer =
+        Trainer { limits: &limits.without_priors(), prior, stage: Some(Stage::Training), ..trainer };
+    let (process, processes) = match plan.train {
+        Train::Shared => (climb(plan, trainer, &start, &modules)?, Vec::new()),
+        Train::Individual => {
+            let done = AtomicUsize::new(0);
+            let own = |module: &Module| {
+                monitor.progress(Stage::Training, done.fetch_add(1, Ordering::Relaxed), modules.len());
+                climb(plan, Trainer { stage: None, ..trainer }, &start, std::slice::from_ref(module))
+            };
+            (start.clone(), modules.par_iter().with_max_len(1).map(own).collect::<Result<_>>()?)
         }
-    }
+        Train::None => (start, Vec::new()),
+    };
 
-    let (index, _) = RowIndex::build(rows, process.kernel.metric(&sampler.inputs));
-    let (committee, log_evidence, held_out, jittered);
+    let (index, positions) = RowIndex::build(rows, process.kernel.metric(&sampler.inputs));
+    let members = Members { processes, ..Members::listed(&modules, &positions, origin, plan.seed) };
+    let committee = Committee::new(process, index, members, Neighbours::fixed(rows.len()), None);
     if plan.module_size.is_some() {
-        let terms = each(&modules, rows, |module| {
-            process.condition(module, monitor).map(|p| (p.log_evidence(), p.jitter()))
-        })?;
-        (log_evidence, jittered) =
-            (terms.iter().map(|term| term.0).sum(), terms.iter().any(|term| term.1 > 0.0));
-        let exam =
-            Exam::draw(&index, &rows.positions(), EXAM_ROWS, parameters / rows.len() as f64, plan.seed)?;
-        (committee, held_out) = tune(process, index, plan.neighbours, &exam, monitor)?;
+        assess_committee(committee, plan, &positions, monitor)
     } else {
-        committee = Committee::new(process, index, Neighbours::fixed(rows.len()), None);
-        let posterior = &committee.whole(monitor)?.posterior;
-        (log_evidence, jittered) = (posterior.log_evidence(), posterior.jitter() > 0.0);
-        held_out = scores(posterior.leave_one_out(rows.len(), monitor)?, gaussian_width(DEFAULT_LEVEL));
+        assess_exact(committee, monitor)
     }
-    let account = Account { modules: modules.len(), log_evidence: Some(log_evidence), held_out };
+}
+
+fn climb(plan: &Plan, trainer: Trainer, start: &Process, modules: &[Module]) -> Result<Process> {
+    // Small problems are polished for nothing; in large ones, a tenth of a nat is far inside the posterior.
+    let tolerance = (1e-19 * (modules.iter().map(Vec::len).sum::<usize>() as f64).powi(4)).clamp(1e-11, 0.1);
+    let mut process = trainer.train(start, modules, Budget { evaluations: 100, tolerance })?.process;
+    // Training may have needed a trace of noise to factor. That is jitter, and is reported as such later.
+    if plan.given.last() == Some(&Some(0.0)) {
+        process.noise_variance = 0.0;
+    }
+    Ok(process)
+}
+
+fn assess_exact(committee: Committee, monitor: &dyn Monitor) -> Result<Fitted> {
+    let posterior = &committee.whole(monitor)?.posterior;
+    let held_out =
+        scores(posterior.leave_one_out(committee.index.len(), monitor)?, gaussian_width(DEFAULT_LEVEL));
+    let (account, jittered) =
+        (Account { log_evidence: Some(posterior.log_evidence()), held_out }, posterior.jitter() > 0.0);
     Ok(Fitted { committee, account, jittered })
+}
+
+/// Sums the evidence and, if the `local` rule can be used, prepares it.
+fn assess_committee(
+    mut committee: Committee,
+    plan: &Plan,
+    positions: &[u32],
+    monitor: &dyn Monitor,
+) -> Result<Fitted> {
+    let (mut log_evidence, mut held_out) = (0.0, None);
+    let experts = Experts::passing(committee.modules()?);
+    let jittered = experts.fold(
+        &committee,
+        monitor,
+        |expert| Ok(expert.log_evidence()),
+        |_, term| log_evidence += term,
+    )?;
+    if plan.train != Train::Individual && positions.len() > 1 {
+        let Committee { process, index, .. } = &committee;
+        let trained = if plan.train == Train::None { 0 } else { process.values().len() };
+        let exam = Exam::draw(index, positions, EXAM_ROWS, trained as f64 / index.len() as f64, plan.seed)?;
+        let (neighbours, calibration, scores) =
+            tune(LocalRule { process, index }, plan.neighbours, &exam, monitor)?;
+        (committee.neighbours, committee.calibration, held_out) = (neighbours, Some(calibration), scores);
+    }
+    Ok(Fitted { committee, account: Account { log_evidence: Some(log_evidence), held_out }, jittered })
 }
 
 /// The given values, with the others from the data: cheaply trained on small modules, if training is wanted.

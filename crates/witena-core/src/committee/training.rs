@@ -1,12 +1,12 @@
 //! Training shared hyperparameters on the modules' summed evidence.
 
-use faer::Side;
-use faer::linalg::solvers::DenseSolveCore;
 use rayon::prelude::*;
 
 use super::partition::Module;
+use super::prior::{Prior, expand};
 use crate::expert::Process;
 use crate::kernel::{Family, Role};
+use crate::numerics::cholesky::Cholesky;
 use crate::numerics::newton::{Budget, Quadratic, maximise};
 use crate::{Monitor, Result, Rows, Stage};
 
@@ -38,7 +38,7 @@ pub fn summed_log_evidence(
 }
 
 /// `work` on each module's rows, in parallel; the results are in module order.
-pub(super) fn each<T: Send>(
+fn each<T: Send>(
     modules: &[Module],
     rows: &Rows,
     work: impl Fn(&Rows) -> Result<T> + Sync,
@@ -110,6 +110,8 @@ pub(crate) struct Trained {
 pub(crate) struct Trainer<'a> {
     pub rows: &'a Rows,
     pub limits: &'a Limits,
+    /// The user's prior, on top of any in the limits.
+    pub prior: Option<&'a dyn Prior>,
     /// Where each evaluation is reported, if anywhere.
     pub stage: Option<Stage>,
     pub monitor: &'a dyn Monitor,
@@ -129,10 +131,10 @@ impl Trainer<'_> {
                     sum.add_prior(a, logs[a] - mean, *variance);
                 }
             }
+            self.prior.inspect(|&prior| sum.add(&expand(prior, &at(logs).logs())));
             Ok(sum)
         };
-        let (mut logs, mut bounds) =
-            (start.values().iter().map(|v| v.ln()).collect::<Vec<_>>(), self.limits.bounds.clone());
+        let (mut logs, mut bounds) = (start.logs(), self.limits.bounds.clone());
         let noise = logs.len() - 1;
         let least_noise = (1e-13 * start.kernel.variance_at(self.rows.inputs(0))).ln();
         for retry in 1.. {
@@ -154,10 +156,11 @@ impl Trainer<'_> {
     /// Σ (1 − posterior variance / prior variance).
     fn effective_parameters(&self, top: &Quadratic) -> f64 {
         let count = top.gradient.len() as f64;
-        top.curvature.llt(Side::Lower).map_or(count, |factor| {
-            let covariance = factor.inverse();
+        let factor = Cholesky::of(top.curvature.as_ref(), 0.0, self.monitor);
+        factor.and_then(|factor| factor.inverse_factor(self.monitor)).map_or(count, |inverse| {
             let priors = self.limits.priors.iter().enumerate();
-            count - priors.map(|(a, prior)| (covariance[(a, a)] / prior.1).min(1.0)).sum::<f64>()
+            count
+                - priors.map(|(a, prior)| (inverse.col(a).squared_norm_l2() / prior.1).min(1.0)).sum::<f64>()
         })
     }
 }

@@ -2,10 +2,7 @@
 
 use super::calibration::Calibration;
 use super::held_out::{Case, Exam, Judge, Trial, scores};
-use super::local::LocalRule;
-use super::{Committee, Neighbours};
-use crate::expert::Process;
-use crate::neighbours::RowIndex;
+use super::rules::local::{LocalRule, Neighbours};
 use crate::scores::{DEFAULT_LEVEL, Scores};
 use crate::{Monitor, Result, Stage};
 
@@ -24,19 +21,15 @@ const LADDER_ROWS: std::ops::RangeInclusive<usize> = 24..=320;
 /// Scattered rows to calibrate on. They fix the coverage of a 95% interval to ± 0.4%.
 pub(crate) const EXAM_ROWS: usize = 3000;
 
-/// A calibrated committee, and its scores on scattered held-out rows.
+/// The size of the local experts and their calibration, with their scores on scattered held-out rows.
 pub(crate) fn tune(
-    process: Process,
-    index: RowIndex,
+    rule: LocalRule,
     neighbours: Option<usize>,
     exam: &Exam,
     monitor: &dyn Monitor,
-) -> Result<(Committee, Option<Scores>)> {
+) -> Result<(Neighbours, Calibration, Option<Scores>)> {
     monitor.progress(Stage::Calibrating, 0, 3);
-    let (rule, len) = (LocalRule { process: &process, index: &index }, index.len());
-    if len < 2 {
-        return Ok((Committee::new(process, index, Neighbours::fixed(len), None), None));
-    }
+    let len = rule.index.len();
     let neighbours = match neighbours {
         None if len > WHOLE_ROWS => choose_neighbours(rule, exam, monitor)?,
         given => Neighbours::fixed(given.unwrap_or(len).min(len)),
@@ -48,7 +41,7 @@ pub(crate) fn tune(
         scattered.iter().map(|trial| calibration.apply(trial)),
         calibration.interval_width(DEFAULT_LEVEL),
     );
-    Ok((Committee::new(process, index, neighbours, Some(calibration)), held_out))
+    Ok((neighbours, calibration, held_out))
 }
 
 fn choose_neighbours(rule: LocalRule, exam: &Exam, monitor: &dyn Monitor) -> Result<Neighbours> {

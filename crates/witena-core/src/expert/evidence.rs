@@ -22,43 +22,48 @@ impl Process {
     /// The log marginal likelihood of `rows`, with its gradient and curvature in the logs of
     /// [`values`](Self::values).
     pub fn evidence(&self, rows: &Rows, monitor: &dyn Monitor) -> Result<Quadratic> {
-        let posterior = Posterior::new(self, rows, 0.0, monitor)?;
-        let (size, blocks) = (rows.len(), posterior.points.blocks());
+        Posterior::new(self, rows, 0.0, monitor)?.evidence(monitor)
+    }
+}
+
+impl Posterior {
+    /// [`Process::evidence`] of the rows that this was conditioned on.
+    pub(crate) fn evidence(&self, monitor: &dyn Monitor) -> Result<Quadratic> {
+        let (size, blocks) = (self.factor.size(), self.points.blocks());
         let mut alpha = vec![Lanes::ZERO; blocks];
         Lanes::as_columns(&mut alpha, 1)
             .col_mut(0)
             .subrows_mut(0, size)
-            .copy_from(posterior.alpha(size, monitor)?);
+            .copy_from(self.alpha(size, monitor)?);
 
         let tasks = if size <= SERIAL_ROWS { 1 } else { (blocks / 2).min(MOST_TASKS) };
-        let run = |task: usize| self.contract(&posterior, &alpha, (task..blocks).step_by(tasks), monitor);
+        let run = |task: usize| self.contract(&alpha, (task..blocks).step_by(tasks), monitor);
         let mut parts: Vec<_> = (0..tasks).into_par_iter().with_max_len(1).map(run).collect::<Result<_>>()?;
         let mut sums = parts.remove(0);
         parts.iter().for_each(|part| sums.add(part));
 
         let count = sums.gradient.len();
         for (pushed, alpha) in sums.pushed[(count - 1) * blocks..].iter_mut().zip(&alpha) {
-            pushed.0 = alpha.0.map(|a| a * self.noise_variance);
+            pushed.0 = alpha.0.map(|a| a * self.process.noise_variance);
         }
         let mut pushed = Lanes::as_columns(&mut sums.pushed, count).subrows_mut(0, size);
-        posterior.factor.whiten(pushed.as_mut(), monitor)?;
+        self.factor.whiten(pushed.as_mut(), monitor)?;
         let mut curvature = Mat::zeros(count, count);
         matmul(&mut curvature, Accum::Replace, pushed.as_ref().transpose(), &pushed, 0.5, Par::Seq);
-        Ok(Quadratic { value: posterior.log_evidence(), gradient: sums.gradient, curvature })
+        Ok(Quadratic { value: self.log_evidence(), gradient: sums.gradient, curvature })
     }
 
     /// Makes each of the given panels of C⁻¹, and contracts it while it is in the cache.
     fn contract<'a>(
         &self,
-        posterior: &Posterior,
         alpha: &'a [Lanes],
         panels: impl Iterator<Item = usize>,
         monitor: &dyn Monitor,
     ) -> Result<Contraction<'a>> {
-        let (points, noise) = (&posterior.points, self.kernel.roles().count());
+        let (points, noise) = (&self.points, self.process.kernel.roles().count());
         let (mut sums, mut panel) = (Contraction::new(noise + 1, alpha), Vec::new());
         for lane_block in panels {
-            posterior.factor.inverse_panel(lane_block * TILE, &mut panel, monitor)?;
+            self.factor.inverse_panel(lane_block * TILE, &mut panel, monitor)?;
             for (block, weights) in (lane_block..).zip(panel.chunks_mut(TILE)) {
                 // A tile off the diagonal stands for its mirror image too.
                 let share = if block == lane_block { 0.5 } else { 1.0 };
@@ -71,12 +76,16 @@ impl Process {
                     }
                 });
                 sums.add_tile(
-                    &TilePair { kernel: &self.kernel, lanes: (points, lane_block), columns: (points, block) },
+                    &TilePair {
+                        kernel: &self.process.kernel,
+                        lanes: (points, lane_block),
+                        columns: (points, block),
+                    },
                     weights,
                 );
             }
             let trace: f64 = panel.iter().take(TILE).enumerate().map(|(c, weights)| weights.0[c]).sum();
-            sums.gradient[noise] += self.noise_variance * trace;
+            sums.gradient[noise] += self.process.noise_variance * trace;
             monitor.check()?;
         }
         Ok(sums)

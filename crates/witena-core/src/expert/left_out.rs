@@ -67,8 +67,7 @@ impl LeftOut {
     /// The residual of each of `rows` from a posterior that saw neither that row nor any of `hole`.
     pub fn residuals(&self, hole: &[u32], rows: &[u32], monitor: &dyn Monitor) -> Result<Vec<Residual>> {
         let entry = |i: u32, j: u32| self.precision.symmetric(i as usize, j as usize);
-        let mut block = Lower::new(hole.len())?;
-        block.view_mut().copy_from(Mat::from_fn(hole.len(), hole.len(), |a, b| entry(hole[a], hole[b])));
+        let block = Mat::from_fn(hole.len(), hole.len(), |a, b| entry(hole[a], hole[b]));
         // With A_HH = R Rᵀ, the columns are R⁻¹α_H and then, for each row, R⁻¹eᵢ inside the hole or R⁻¹A_Hi outside.
         let mut columns = Mat::from_fn(hole.len(), rows.len() + 1, |a, b| entry(hole[a], rows[b.max(1) - 1]));
         columns.col_mut(0).copy_from(Col::from_fn(hole.len(), |a| self.alpha[hole[a] as usize]));
@@ -79,7 +78,7 @@ impl LeftOut {
                 columns[(a, b + 1)] = 1.0;
             }
         }
-        Cholesky::new(block, monitor)?.whiten(columns.as_mut(), monitor)?;
+        Cholesky::of(block.as_ref(), 0.0, monitor)?.whiten(columns.as_mut(), monitor)?;
         let residual = |(b, &row): (usize, &u32)| {
             let column = columns.col(b + 1);
             let (along, square) = (column.transpose() * columns.col(0), column.transpose() * column);

@@ -5,6 +5,7 @@ mod left_out;
 mod posterior;
 
 pub use left_out::{LeftOut, Residual};
+pub(crate) use posterior::Explained;
 pub use posterior::{Moments, Posterior};
 
 use crate::error::if_factorable;
@@ -30,6 +31,11 @@ impl Process {
     /// The kernel's hyperparameters, then the noise variance: the order of every gradient.
     pub fn values(&self) -> Vec<f64> {
         [self.kernel.values(), vec![self.noise_variance]].concat()
+    }
+
+    /// A name for each of the [`values`](Self::values).
+    pub fn names(&self) -> Vec<String> {
+        self.kernel.names().chain(["noise_variance".into()]).collect()
     }
 
     /// The same process with other hyperparameters.

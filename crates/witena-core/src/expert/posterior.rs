@@ -2,11 +2,12 @@
 
 use std::f64::consts::TAU;
 
-use faer::{Col, ColRef, Mat};
+use faer::{Col, Mat};
 
 use super::Process;
 use crate::kernel::{Points, TilePair};
 use crate::numerics::cholesky::Cholesky;
+use crate::numerics::dense::product;
 use crate::numerics::lanes::{EMPTY_TILE, Lanes, TILE};
 use crate::{Error, Monitor, Result, Rows};
 
@@ -19,14 +20,21 @@ pub struct Moments {
     pub latent_variance: f64,
 }
 
+/// kᵀC⁻¹y and kᵀC⁻¹k for a tile of queries.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Explained {
+    pub means: [f64; TILE],
+    pub variances: [f64; TILE],
+}
+
 /// A process conditioned on some rows.
 #[derive(Debug)]
 pub struct Posterior {
-    process: Process,
-    pub(super) points: Points,
-    pub(super) factor: Cholesky,
+    pub(crate) process: Process,
+    pub(crate) points: Points,
+    pub(crate) factor: Cholesky,
     /// L⁻¹y
-    pub(super) whitened: Col<f64>,
+    pub(crate) whitened: Col<f64>,
     jitter: f64,
 }
 
@@ -78,15 +86,9 @@ impl Posterior {
     pub fn predict(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Vec<Moments>> {
         let mut moments = Vec::with_capacity(queries.len());
         for queries in queries.chunks(TILE) {
-            let (mut means, mut explained) = ([0.0; TILE], [0.0; TILE]);
-            for (row, target) in self.whitened_cross(queries, monitor)?.iter().zip(self.whitened.iter()) {
-                for (lane, value) in row.0.iter().enumerate() {
-                    means[lane] += value * target;
-                    explained[lane] += value * value;
-                }
-            }
+            let (_, Explained { means, variances }) = self.whitened_cross(queries, monitor)?;
             moments.extend(
-                queries.iter().enumerate().map(|(lane, x)| self.moments(x, means[lane], explained[lane])),
+                queries.iter().enumerate().map(|(lane, x)| self.moments(x, means[lane], variances[lane])),
             );
         }
         Ok(moments)
@@ -95,26 +97,17 @@ impl Posterior {
     /// The posterior covariance of the underlying function among `queries`.
     pub fn covariance(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Mat<f64>> {
         let points = self.points.companions(&self.process.kernel, queries);
-        let mut crosses: Vec<_> =
-            queries.chunks(TILE).map(|some| self.whitened_cross(some, monitor)).collect::<Result<_>>()?;
-        let crosses: Vec<_> = crosses.iter_mut().map(|cross| Lanes::as_rows(cross)).collect();
-        let cross = |i: usize| -> ColRef<f64> { crosses[i / TILE].as_ref().col(i % TILE) };
-        let (mut covariance, mut tile) = (Mat::zeros(queries.len(), queries.len()), EMPTY_TILE);
-        for (a, b) in (0..points.blocks()).flat_map(|a| (0..points.blocks()).map(move |b| (a, b))) {
-            TilePair { kernel: &self.process.kernel, lanes: (&points, a), columns: (&points, b) }
-                .covariances(&mut tile);
-            for (c, prior) in tile.iter().enumerate().take(points.block_len(b)) {
-                for lane in 0..points.block_len(a) {
-                    let (i, j) = (a * TILE + lane, b * TILE + c);
-                    covariance[(i, j)] = prior.0[lane] - cross(i).transpose() * cross(j);
-                }
-            }
-        }
-        Ok(covariance)
+        let mut cross = self.process.kernel.matrix(&self.points, &points);
+        self.factor.whiten(cross.as_mut(), monitor)?;
+        Ok(self.process.kernel.matrix(&points, &points) - product(cross.transpose(), cross.as_ref()))
     }
 
-    /// L⁻¹K(rows, queries) for at most [`TILE`] queries, a lane each.
-    fn whitened_cross(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Vec<Lanes>> {
+    /// L⁻¹K(rows, queries) for at most [`TILE`] queries, a lane each, and the moments that follow from it.
+    pub(crate) fn whitened_cross(
+        &self,
+        queries: &[&[f64]],
+        monitor: &dyn Monitor,
+    ) -> Result<(Vec<Lanes>, Explained)> {
         let points = self.points.companions(&self.process.kernel, queries);
         let mut cross = vec![EMPTY_TILE; self.points.blocks()];
         for (block, tile) in cross.iter_mut().enumerate() {
@@ -129,7 +122,14 @@ impl Posterior {
         cross.truncate(self.factor.size());
         self.factor.whiten(Lanes::as_rows(&mut cross), monitor)?;
         monitor.check()?;
-        Ok(cross)
+        let mut sums = Explained { means: [0.0; TILE], variances: [0.0; TILE] };
+        for (row, target) in cross.iter().zip(self.whitened.iter()) {
+            for (lane, value) in row.0.iter().enumerate() {
+                sums.means[lane] += value * target;
+                sums.variances[lane] += value * value;
+            }
+        }
+        Ok((cross, sums))
     }
 
     fn moments(&self, query: &[f64], mean: f64, explained: f64) -> Moments {

@@ -125,6 +125,20 @@ impl Kernel {
         self.leaves.iter().enumerate().flat_map(|(index, leaf)| leaf.roles().map(move |role| (index, role)))
     }
 
+    /// A name for each hyperparameter, as in `1.se.length_scale[0]`. Leaves and length-scales count from 0.
+    pub fn names(&self) -> impl Iterator<Item = String> + '_ {
+        self.roles().map(|(index, role)| {
+            let leaf = &self.leaves[index];
+            let part = match role {
+                Role::Variance => "variance".into(),
+                Role::LengthScale(_) if leaf.length_scales.len() == 1 => "length_scale".into(),
+                Role::LengthScale(k) => format!("length_scale[{k}]"),
+                Role::Shape => leaf.family.shape_name().unwrap_or_default().into(),
+            };
+            format!("{index}.{}.{part}", leaf.family.name())
+        })
+    }
+
     /// The hyperparameters.
     pub fn values(&self) -> Vec<f64> {
         let value = |(index, role): (usize, Role)| match role {

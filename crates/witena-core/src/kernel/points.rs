@@ -33,9 +33,19 @@ impl Points {
         Self::new(kernel, self.origin.clone(), inputs.len(), |i| inputs[i])
     }
 
-    fn new<'a>(kernel: &Kernel, origin: Vec<f64>, len: usize, inputs: impl Fn(usize) -> &'a [f64]) -> Self {
+    /// `len` inputs, which can be compared with any others that have the same `origin`.
+    pub fn new<'a>(
+        kernel: &Kernel,
+        origin: Vec<f64>,
+        len: usize,
+        inputs: impl Fn(usize) -> &'a [f64],
+    ) -> Self {
         let leaves = kernel.leaves.iter().map(|leaf| coordinates(leaf, &origin, len, &inputs)).collect();
         Self { len, origin, leaves }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     /// The number of blocks of [`TILE`] points; the last may be short.

@@ -1,9 +1,10 @@
 //! One tile of a kernel matrix.
 
+use faer::{Mat, MatMut, MatRef};
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
 use super::{Family, Formula, Kernel, Leaf, Points};
-use crate::numerics::lanes::{EMPTY_TILE, Lanes, Tile, VECTORS, level};
+use crate::numerics::lanes::{EMPTY_TILE, Lanes, TILE, Tile, VECTORS, level};
 
 /// Two blocks of points: one runs along the lanes of a tile, the other along its columns.
 #[derive(Clone, Copy)]
@@ -19,6 +20,29 @@ pub(super) struct LeafPair<'a> {
     pub leaf: &'a Leaf,
     pub lanes: &'a [Lanes],
     pub columns: &'a [Lanes],
+}
+
+impl Kernel {
+    /// The covariances of `rows` with `columns`.
+    pub(crate) fn matrix(&self, rows: &Points, columns: &Points) -> Mat<f64> {
+        let mut matrix = Mat::zeros(rows.len(), columns.len());
+        self.fill(rows, columns, matrix.as_mut());
+        matrix
+    }
+
+    /// Overwrites `matrix` with the same.
+    pub(crate) fn fill(&self, rows: &Points, columns: &Points, mut matrix: MatMut<'_, f64>) {
+        let mut tile = EMPTY_TILE;
+        for (b, a) in (0..columns.blocks()).flat_map(|b| (0..rows.blocks()).map(move |a| (b, a))) {
+            let (height, width) = (rows.block_len(a), columns.block_len(b));
+            TilePair { kernel: self, lanes: (rows, a), columns: (columns, b) }.covariances(&mut tile);
+            let values = MatRef::<f64>::from_column_major_slice(bytemuck::cast_slice(&tile), TILE, TILE);
+            matrix
+                .as_mut()
+                .submatrix_mut(a * TILE, b * TILE, height, width)
+                .copy_from(values.get(..height, ..width));
+        }
+    }
 }
 
 impl<'a> TilePair<'a> {

@@ -14,15 +14,15 @@ pub(super) fn halves(run: &Range<usize>) -> [Range<usize>; 2] {
     [run.start..cut, cut..run.end]
 }
 
-/// The positions of `rows` in tree order.
-pub(crate) fn tree_order(rows: &Rows, metric: &[f64]) -> Vec<u32> {
+/// The positions of `rows` in tree order, down to runs of at most `finest` rows.
+pub(crate) fn tree_order(rows: &Rows, metric: &[f64], finest: usize) -> Vec<u32> {
     let mut keyed: Vec<(f64, u32)> = (0..rows.len() as u32).map(|row| (0.0, row)).collect();
-    arrange(rows, metric, &mut keyed);
+    arrange(rows, metric, finest, &mut keyed);
     keyed.into_iter().map(|(_, row)| row).collect()
 }
 
-fn arrange(rows: &Rows, metric: &[f64], keyed: &mut [(f64, u32)]) {
-    if keyed.len() <= LEAF_ROWS || metric.is_empty() {
+fn arrange(rows: &Rows, metric: &[f64], finest: usize, keyed: &mut [(f64, u32)]) {
+    if keyed.len() <= finest.max(LEAF_ROWS) || metric.is_empty() {
         return;
     }
     let sample = keyed.iter().step_by(keyed.len().div_ceil(SPREAD_SAMPLE));
@@ -38,9 +38,9 @@ fn arrange(rows: &Rows, metric: &[f64], keyed: &mut [(f64, u32)]) {
     keyed.select_nth_unstable_by(cut, |a, b| a.0.total_cmp(&b.0));
     let (left, right) = keyed.split_at_mut(cut);
     if unit == BLOCK_ROWS {
-        rayon::join(|| arrange(rows, metric, left), || arrange(rows, metric, right));
+        rayon::join(|| arrange(rows, metric, finest, left), || arrange(rows, metric, finest, right));
     } else {
-        arrange(rows, metric, left);
-        arrange(rows, metric, right);
+        arrange(rows, metric, finest, left);
+        arrange(rows, metric, finest, right);
     }
 }

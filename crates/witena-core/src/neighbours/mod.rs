@@ -53,7 +53,7 @@ impl RowIndex {
     /// Indexes `rows` for distances weighted by `metric`. Also returns the position of each of `rows`.
     pub fn build(rows: &Rows, metric: Vec<f64>) -> (Self, Vec<u32>) {
         use rayon::prelude::*;
-        let order = arrange::tree_order(rows, &metric);
+        let order = arrange::tree_order(rows, &metric, LEAF_ROWS);
         let blocks: Vec<_> =
             order.par_chunks(BLOCK_ROWS).map(|some| Block::new(rows.select(some), &metric)).collect();
         let boxes = blocks.par_iter().flat_map_iter(Block::bounding_box).collect();

@@ -6,12 +6,13 @@
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::matmul;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::prelude::{Reborrow, ReborrowMut};
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
+use super::dense::add_gram;
 use super::lanes::{Lanes, TILE};
 use super::lower::{Lower, SERIAL_ROWS};
 use crate::{Error, Monitor, Result};
@@ -21,6 +22,8 @@ const FACTOR_STEP: usize = 128;
 
 /// Rows eliminated by a triangular solve between two looks at the monitor.
 const SOLVE_STEP: usize = 1024;
+
+const SHIFTS: [f64; 8] = [0.0, 1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2];
 
 /// The factor L.
 #[derive(Debug)]
@@ -46,6 +49,42 @@ impl Cholesky {
         }
         factor_serially(rest)?;
         Ok(Self(matrix))
+    }
+
+    /// Factors a copy of the lower triangle of `matrix`, with `shift` added to its diagonal.
+    pub fn of(matrix: MatRef<'_, f64>, shift: f64, monitor: &dyn Monitor) -> Result<Self> {
+        let mut copy = Lower::new(matrix.nrows())?;
+        copy.view_mut().copy_from_triangular_lower(matrix);
+        copy.view_mut().diagonal_mut().column_vector_mut().iter_mut().for_each(|entry| *entry += shift);
+        Self::new(copy, monitor)
+    }
+
+    /// The same for a matrix of entries up to about 1 that only rounding keeps from factoring: the shift is
+    /// the least that helps.
+    pub fn of_nearly_singular(matrix: MatRef<'_, f64>, monitor: &dyn Monitor) -> Result<Self> {
+        let mut attempts = SHIFTS.into_iter().map(|shift| Self::of(matrix, shift, monitor));
+        attempts
+            .find(|attempt| !matches!(attempt, Err(Error::NotPositiveDefinite)))
+            .unwrap_or(Err(Error::NotPositiveDefinite))
+    }
+
+    /// The factor that a QR decomposition found as `upper` = Lᵀ, whatever the signs of its rows.
+    pub fn from_transpose(upper: MatRef<'_, f64>) -> Result<Self> {
+        let mut lower = Lower::new(upper.nrows())?;
+        lower.view_mut().copy_from(Mat::from_fn(upper.nrows(), upper.nrows(), |i, j| {
+            upper[(j, i)] * upper[(j, j)].signum()
+        }));
+        Some(Self(lower))
+            .filter(|factor| factor.log_determinant().is_finite())
+            .ok_or(Error::NotPositiveDefinite)
+    }
+
+    /// L⁻¹, so that C⁻¹ is its Gram matrix.
+    pub fn inverse_factor(&self, monitor: &dyn Monitor) -> Result<Mat<f64>> {
+        let mut inverse = Mat::zeros(self.size(), self.size());
+        monitor.check()?;
+        invert_lower_triangular(inverse.as_mut(), self.0.view(), Par::Seq);
+        Ok(inverse)
     }
 
     /// The number of rows.
@@ -131,7 +170,6 @@ fn factor_serially(matrix: MatMut<'_, f64>) -> Result<()> {
 fn subtract_gram(columns: MatMut<'_, f64>, b: MatRef<'_, f64>) {
     let width = columns.ncols();
     let ((square, below), (top, bottom)) = (columns.split_at_row_mut(width), b.split_at_row(width));
-    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    triangular::matmul(square, lower, Accum::Add, top, full, top.transpose(), full, -1.0, Par::Seq);
+    add_gram(square, top.transpose(), -1.0);
     matmul(below, Accum::Add, bottom, top.transpose(), -1.0, Par::Seq);
 }

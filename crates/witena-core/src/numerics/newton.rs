@@ -3,10 +3,11 @@
 //! The evidence comes with a cheap estimate of its curvature, so a search takes about ten evaluations
 //! where a quasi-Newton method, which has to learn the curvature, takes fifty.
 
-use faer::linalg::solvers::Solve;
-use faer::{Col, Mat, Side};
+use faer::{Col, Mat};
 
-use crate::{Error, Result};
+use super::cholesky::Cholesky;
+use super::dense::apply;
+use crate::{Error, Result, Silent};
 
 /// The longest move of one coordinate in one step. Coordinates are logs, so this is a factor of 7.
 const LONGEST_STEP: f64 = 2.0;
@@ -56,7 +57,7 @@ impl Quadratic {
     fn corrected(&self, secants: &[(Col<f64>, Col<f64>)]) -> Self {
         let mut model = self.clone();
         for (step, fall) in secants {
-            let bent = &model.curvature * step;
+            let bent = apply(model.curvature.as_ref(), step.as_ref());
             let (expected, measured) = (step.transpose() * &bent, step.transpose() * fall);
             if expected > 1e-12 {
                 let share =
@@ -82,13 +83,13 @@ impl Quadratic {
         let can_rise = |&a: &usize| if self.gradient[a] > 0.0 { room[a].1 > 0.0 } else { room[a].0 < 0.0 };
         let mut free: Vec<usize> = (0..room.len()).filter(can_rise).collect();
         while !free.is_empty() {
-            let system = Mat::from_fn(free.len(), free.len(), |i, j| {
-                self.curvature[(free[i], free[j])] + if i == j { damping } else { 0.0 }
-            });
+            let system = Mat::from_fn(free.len(), free.len(), |i, j| self.curvature[(free[i], free[j])]);
             let pinned_pull =
                 |a: usize| (0..step.len()).map(|b| self.curvature[(b, a)] * step[b]).sum::<f64>();
-            let slope = Col::from_fn(free.len(), |i| self.gradient[free[i]] - pinned_pull(free[i]));
-            let moves = system.llt(Side::Lower).ok()?.solve(slope);
+            let mut moves = Col::from_fn(free.len(), |i| self.gradient[free[i]] - pinned_pull(free[i]));
+            let factor = Cholesky::of(system.as_ref(), damping, &Silent).ok()?;
+            factor.whiten(moves.as_mat_mut(), &Silent).ok()?;
+            factor.unwhiten(moves.as_mat_mut(), &Silent).ok()?;
             let excess = |a: usize, wanted: f64| wanted / if wanted > 0.0 { room[a].1 } else { room[a].0 };
             let worst = free.iter().zip(moves.iter()).map(|(&a, &m)| excess(a, m).abs()).fold(0.0, f64::max);
             // Pinning the worst first often brings the others back inside.

@@ -15,6 +15,10 @@ pub enum Purpose {
     Importance,
     /// Picking rows to fit curves to.
     Curves,
+    /// Dealing rows into random modules or folds.
+    Shuffle,
+    /// Picking the rows that every expert of the `grbcm` rule has.
+    Communication,
 }
 
 /// The stream for one purpose under one seed.

@@ -4,13 +4,14 @@
 //! has one input, so every row of the table informs it. The curves are penalised linear splines, fitted in
 //! turn to each other's residuals, each as smooth as its own evidence wants.
 
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::{Col, Mat, Par, Side};
+use faer::{Col, Mat};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::numerics::cholesky::Cholesky;
+use crate::numerics::dense::{apply, eigen, product};
 use crate::numerics::random::{Purpose, sample, stream};
-use crate::{Monitor, Result, Rows, Spread};
+use crate::{Monitor, Result, Rows, Silent, Spread};
 
 const ROWS_PER_KNOT: usize = 30;
 const KNOTS: (usize, usize) = (6, 64);
@@ -154,13 +155,11 @@ impl Smoother {
             gram[(knot + 1, knot + 1)] += along * along;
         }
         // With the Gram matrix L Lᵀ and the penalty DᵀD, the shapes are L⁻ᵀ times the eigenvectors of L⁻¹DᵀD L⁻ᵀ.
-        let mut inverse = Mat::identity(count, count);
-        solve_lower_triangular_in_place(gram.llt(Side::Lower).ok()?.L(), inverse.as_mut(), Par::Seq);
-        let whitened = differences(&curve.knots) * inverse.transpose();
-        let eigen = (whitened.transpose() * &whitened).self_adjoint_eigen(Side::Lower).ok()?;
-        let roughness =
-            eigen.S().column_vector().iter().map(|penalty| penalty.max(f64::MIN_POSITIVE)).collect();
-        Some(Self { curve, places, shapes: inverse.transpose() * eigen.U(), roughness })
+        let inverse = Cholesky::of(gram.as_ref(), 0.0, &Silent).ok()?.inverse_factor(&Silent).ok()?;
+        let whitened = product(differences(&curve.knots).as_ref(), inverse.transpose());
+        let (penalties, vectors) = eigen(product(whitened.transpose(), whitened.as_ref()).as_ref()).ok()?;
+        let roughness = penalties.iter().map(|penalty| penalty.max(f64::MIN_POSITIVE)).collect();
+        Some(Self { curve, places, shapes: product(inverse.transpose(), vectors.as_ref()), roughness })
     }
 
     /// Fits the curve to what the others leave, updates `residuals`, and returns its effective parameters.
@@ -175,7 +174,7 @@ impl Smoother {
             moments[knot] += (1.0 - along) * *residual;
             moments[knot + 1] += along * *residual;
         }
-        let mut weights = self.shapes.transpose() * moments;
+        let mut weights = apply(self.shapes.transpose(), moments.as_ref());
 
         // Under the penalty λ, a shape's weight has the variance noise / (1 − kept), with kept = 1/(1 + λ roughness).
         let kept = |penalty: f64| {
@@ -190,7 +189,7 @@ impl Smoother {
         let shares: Vec<f64> = [0.0].into_iter().chain(kept(best.map_or(0.0, |best| best.1))).collect();
 
         weights.iter_mut().zip(&shares).for_each(|(weight, share)| *weight *= share);
-        *values = (&self.shapes * weights).iter().copied().collect();
+        *values = apply(self.shapes.as_ref(), weights.as_ref()).iter().copied().collect();
         residuals
             .iter_mut()
             .zip(&self.places)

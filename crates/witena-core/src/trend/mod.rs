@@ -2,23 +2,25 @@
 
 mod curves;
 
-use faer::{Col, Mat, Side};
+use faer::{Col, Mat};
 use serde::{Deserialize, Serialize};
 
 pub use curves::Curves;
 
 use crate::Rows;
+use crate::numerics::dense::eigen;
 
 /// The form of the mean function.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 pub enum Mean {
-    /// Zero everywhere.
+    /// Zero everywhere
     Zero,
-    /// The training average.
+    /// The training average
     #[default]
     Constant,
-    /// The least-squares plane through the training rows.
+    /// The least-squares plane through the training rows
     Linear,
 }
 
@@ -68,8 +70,8 @@ impl Trend {
             }
         }
         let mut slopes = vec![0.0; dims];
-        if let Some(eigen) = (dims > 0).then(|| gram.self_adjoint_eigen(Side::Lower).ok()).flatten() {
-            for (vector, &value) in eigen.U().col_iter().zip(eigen.S().column_vector().iter()) {
+        if let Ok((values, vectors)) = eigen(gram.as_ref()) {
+            for (vector, &value) in vectors.col_iter().zip(values.iter()) {
                 if value > 1e-11 * rows.len() as f64 {
                     let weight = vector.iter().zip(moment.iter()).map(|(v, m)| v * m).sum::<f64>() / value;
                     for a in 0..dims {

@@ -1,6 +1,6 @@
 use faer::Mat;
 use proptest::prelude::*;
-use witena_core::committee::{Committee, Neighbours};
+use witena_core::committee::{Committee, Members, Neighbours, Rule};
 use witena_core::expert::{LeftOut, Process, Residual};
 use witena_core::kernel::Family;
 use witena_core::neighbours::RowIndex;
@@ -42,8 +42,8 @@ proptest! {
     fn a_local_expert_is_the_exact_process_on_its_rows(neighbours in prop_oneof![1..150usize, Just(150)], seed: u64) {
         let (process, rows, queries) = (process("se() + matern12()", 3, 0.05), rows(150, 3, seed), rows(5, 3, !seed));
         let (index, _) = RowIndex::build(&rows, vec![1.0; 3]);
-        let committee = Committee::new(process.clone(), index, Neighbours::fixed(neighbours), None);
-        for (query, answer) in inputs(&queries).into_iter().zip(committee.predict(&inputs(&queries), &Silent).unwrap()) {
+        let committee = Committee::new(process.clone(), index, Members::on_demand(150, 50, 0), Neighbours::fixed(neighbours), None);
+        for (query, answer) in inputs(&queries).into_iter().zip(committee.predict(&inputs(&queries), Rule::Local, 1, &Silent).unwrap()) {
             let distance = |row: &u32| rows.inputs(*row as usize).iter().zip(query).map(|(a, b)| (a - b).powi(2)).sum::<f64>();
             let mut nearest = rows.positions();
             nearest.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
@@ -51,7 +51,7 @@ proptest! {
             let moments = exact.predict_one(query, &Silent).unwrap();
             assert_close(answer.mean, moments.mean, 1e-10);
             assert_close(answer.latent_variance, moments.latent_variance, 1e-10);
-            assert_eq!(answer.noise_variance, 0.05);
+            assert_close(answer.variance, moments.latent_variance + 0.05, 1e-10);
         }
     }
 }

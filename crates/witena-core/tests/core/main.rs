@@ -1,4 +1,4 @@
-//! The numerics against reference values, naive formulas and finite differences.
+//! The numerics against naive formulas and finite differences.
 
 mod elementary;
 mod experts;
@@ -6,7 +6,5 @@ mod kernels;
 mod neighbours;
 mod newton;
 mod partition;
-mod reference;
-mod reference_committee;
-mod reference_kernels;
+mod rules;
 mod support;

@@ -1,26 +1,19 @@
-use std::collections::HashMap;
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Arc;
 
 use serde::Deserialize;
-use witena_core::committee::{Calibration, Committee};
+use witena_core::basis::Basis;
+use witena_core::committee::{Calibration, Committee, LabelSource, Members, Origin};
 use witena_core::expert::Process;
-use witena_core::neighbours::{BLOCK_ROWS, BlockSource, RowIndex};
+use witena_core::neighbours::{BlockSource, RowIndex};
 use witena_core::{Error as CoreError, Rows};
 
-use super::{
-    BOXES_CHECKSUM, Description, FIRST_BLOCK_CHECKSUM, FORMAT_VERSION, HEADER_CHECKSUM, METADATA_KEY,
-};
+use super::container::{Reader, Reading, Tensor, damaged, unparsed};
+use super::{CommitteeDescription, Description, EngineDescription, FORMAT_VERSION};
 use crate::columns::MOST_INPUTS;
-use crate::{Error, KernelSpec, Model, Monitor, Result};
-
-/// Far above the header of any model within the limits on inputs and kernel leaves.
-const LONGEST_HEADER: u64 = 32 << 20;
-
-/// A failure, as its cause without the file's name.
-type Reading<T> = std::result::Result<T, String>;
+use crate::model::Engine;
+use crate::{BasisReport, Error, KernelSpec, Model, Monitor, Result, Summary, Train};
 
 impl Model {
     /// Opens a saved model. The header and the file's length are checked now; each block of rows is read,
@@ -31,175 +24,144 @@ impl Model {
         file.and_then(|file| open(file, &name)).map_err(|cause| Error::ModelFile(format!("{name}: {cause}")))
     }
 
-    /// Reads and checks every block of rows that has not been read yet.
+    /// Reads and checks every part of the file that has not been read yet.
     pub fn verify(&self, monitor: &dyn Monitor) -> Result<()> {
-        Ok(self.committee.index().blocks().try_for_each(|block| block.and_then(|_| monitor.check()))?)
+        let Some(committee) = self.committee() else { return Ok(()) };
+        committee.members().labels.labels()?;
+        Ok(committee.index().blocks().try_for_each(|block| block.and_then(|_| monitor.check()))?)
     }
 }
 
-fn open(mut file: File, name: &str) -> Reading<Model> {
-    let length = file.metadata().map_err(|cause| cause.to_string())?.len();
-    let header = read_header(&mut file, length)?;
-    let description = describe(&header[8..])?;
-
-    let start = header.len() as u64;
-    let [_, boxes, checksums] = description.tensors().map(|(_, tensor)| tensor.data_offsets);
-    let expected = start.saturating_add(checksums.1 as u64);
-    if length != expected {
-        let fault = if length < expected { "cut off" } else { "damaged" };
-        return Err(format!(
-            "the model file is {fault}: it has {length} bytes, and its header describes {expected}"
-        ));
-    }
-    let checksums = read_at(&mut file, start + checksums.0 as u64, checksums.1 - checksums.0)?;
-    let checksums: Vec<u32> =
-        checksums.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes)).collect();
-    check(&header, checksums[HEADER_CHECKSUM], "its header")?;
-    let boxes = read_at(&mut file, start + boxes.0 as u64, boxes.1 - boxes.0)?;
-    check(&boxes, checksums[BOXES_CHECKSUM], "its neighbour index")?;
-
-    let process = process(&description).map_err(|cause| format!("the model file is damaged: {cause}"))?;
-    let source = StoredBlocks {
-        name: name.to_owned(),
-        file: Mutex::new(file),
-        start,
-        rows: description.summary.rows,
-        dims: description.summary.inputs.len(),
-        width: description.row_width(),
-        checksums,
+fn open(file: File, name: &str) -> Reading<Model> {
+    let (reader, Description { summary, known_noise, engine, .. }) = Reader::open(file, describe)?;
+    let (dims, trend) = (summary.inputs.len(), &summary.trend);
+    all_sound([
+        ("size", (1..=u32::MAX as usize).contains(&summary.rows) && dims <= MOST_INPUTS),
+        ("mean", [0, dims].contains(&trend.slopes.len()) && trend.slopes.len() == trend.centres.len()),
+        ("mean", trend.curves.as_ref().is_none_or(|curves| curves.is_valid(dims))),
+        ("noise", known_noise.iter().all(|noise| noise.mean_variance >= 0.0)),
+    ])?;
+    let engine = match engine {
+        EngineDescription::Basis(report) => Engine::Basis(basis(report, &summary, &reader)?.into()),
+        EngineDescription::Committee(description) => {
+            let stored = Stored {
+                name: name.to_owned(),
+                reader: Arc::new(reader),
+                dims,
+                known_noise: known_noise.is_some(),
+            };
+            Engine::Committee(committee(description, &summary, stored)?.into())
+        }
     };
-    let Description { summary, known_noise, metric, neighbours, calibration, .. } = description;
-    let index = RowIndex::open(summary.rows, metric, numbers(&boxes), Box::new(source));
-    Ok(Model { summary, known_noise, committee: Committee::new(process, index, neighbours, calibration) })
-}
-
-/// The header, with the 8 bytes that give its length.
-fn read_header(file: &mut File, length: u64) -> Reading<Vec<u8>> {
-    let start = read_at(file, 0, length.min(9) as usize)?;
-    let json_length = match start.split_first_chunk() {
-        Some((bytes, b"{")) if u64::from_le_bytes(*bytes) <= LONGEST_HEADER => u64::from_le_bytes(*bytes),
-        _ => return Err("this is not a witena model file, or its start is damaged".into()),
-    };
-    if 8 + json_length > length {
-        return Err(format!(
-            "the model file is cut off: it has {length} bytes, and its header alone needs {json_length}"
-        ));
-    }
-    read_at(file, 0, 8 + json_length as usize)
+    Ok(Model { summary, known_noise, engine })
 }
 
 /// The version is read first, so that a newer file is refused as such, whatever else has changed.
-fn describe(json: &[u8]) -> Reading<Description> {
-    #[derive(Deserialize)]
-    struct Header {
-        #[serde(rename = "__metadata__", default)]
-        metadata: HashMap<String, String>,
-    }
+fn describe(text: &str) -> Reading<(Description, Vec<Tensor>)> {
     #[derive(Deserialize)]
     struct Version {
         format_version: u64,
     }
-    let damaged =
-        |cause: serde_json::Error| format!("the model file is damaged: its header does not parse ({cause})");
-    let header: Header = serde_json::from_slice(json).map_err(damaged)?;
-    let text = header
-        .metadata
-        .get(METADATA_KEY)
-        .ok_or("this is not a witena model file, or its header is damaged")?;
-    let Version { format_version } = serde_json::from_str(text).map_err(damaged)?;
+    let Version { format_version } = serde_json::from_str(text).map_err(unparsed)?;
     if format_version > u64::from(FORMAT_VERSION) {
         return Err(format!(
             "the model file has format version {format_version}, and this witena reads up to {FORMAT_VERSION}; \
              open it with a newer witena"
         ));
     }
-    serde_json::from_str(text).map_err(damaged)
+    let description: Description = serde_json::from_str(text).map_err(unparsed)?;
+    let tensors = description.tensors();
+    Ok((description, tensors))
 }
 
-/// The described process, once the description is found to agree with itself.
-fn process(description: &Description) -> Reading<Process> {
-    let Description { summary, neighbours, metric, .. } = description;
-    let (dims, trend) = (summary.inputs.len(), &summary.trend);
-    let checks = [
-        ("row count", (1..=u32::MAX as usize).contains(&summary.rows)),
-        ("metric", dims <= MOST_INPUTS && metric.len() == dims && metric.iter().all(|weight| *weight >= 0.0)),
-        ("mean", [0, dims].contains(&trend.slopes.len()) && trend.slopes.len() == trend.centres.len()),
-        ("mean", trend.curves.as_ref().is_none_or(|curves| curves.is_valid(dims))),
+/// Checksums catch accidents. These checks keep a file that some other program wrote from causing a panic.
+fn all_sound<const N: usize>(checks: [(&str, bool); N]) -> Reading<()> {
+    checks
+        .into_iter()
+        .find(|(_, sound)| !sound)
+        .map_or(Ok(()), |(part, _)| Err(damaged(format!("its {part} is out of range"))))
+}
+
+fn basis(report: BasisReport, summary: &Summary, reader: &Reader) -> Reading<Basis> {
+    let (dims, domain) = (summary.inputs.len(), &report.domain.0);
+    all_sound([
+        ("domain", domain.len() == dims && domain.iter().all(|(low, high)| low < high)),
+        ("basis", report.width > 0.0 && (dims > 0 || report.bumps == 0) && summary.procedure.is_none()),
+    ])?;
+    Ok(Basis::from_parts(
+        report,
+        reader.block("centres", 0)?,
+        &reader.block("weights", 0)?,
+        &reader.block("spread", 0)?,
+    ))
+}
+
+fn committee(description: CommitteeDescription, summary: &Summary, stored: Stored) -> Reading<Committee> {
+    let CommitteeDescription {
+        kernel,
+        noise_variance,
+        metric,
+        neighbours,
+        calibration,
+        modules: roster,
+        own_hyperparameters,
+    } = description;
+    let kernel =
+        kernel.parse::<KernelSpec>().map_err(damaged)?.bind(&summary.input_names()).map_err(damaged)?;
+    let (process, rows) = (Process { kernel, noise_variance }, 1..=summary.rows);
+    let procedure = summary.procedure.as_ref().ok_or_else(|| damaged("it names no rule"))?;
+    let own = if procedure.train == Train::Individual { process.values().len() } else { 0 };
+    let on_demand = roster.origin == Origin::OnDemand;
+    all_sound([
+        ("metric", metric.len() == stored.dims && metric.iter().all(|weight| *weight >= 0.0)),
         (
             "neighbour count",
-            (1..=neighbours.far).contains(&neighbours.near) && neighbours.far <= summary.rows,
+            rows.contains(&neighbours.far) && (1..=neighbours.far).contains(&neighbours.near),
         ),
-        (
-            "noise",
-            description.noise_variance >= 0.0
-                && description.known_noise.iter().all(|n| n.mean_variance >= 0.0),
-        ),
-        ("calibration", description.calibration.as_ref().is_none_or(Calibration::is_valid)),
-    ];
-    if let Some((part, _)) = checks.into_iter().find(|(_, sound)| !sound) {
-        return Err(format!("its {part} is out of range"));
-    }
-    let spec = description.kernel.parse::<KernelSpec>().map_err(|cause| cause.to_string())?;
-    let kernel = spec.bind(&summary.input_names()).map_err(|cause| cause.to_string())?;
-    Ok(Process { kernel, noise_variance: description.noise_variance })
+        ("noise", noise_variance >= 0.0),
+        ("calibration", calibration.as_ref().is_none_or(Calibration::is_valid)),
+        ("query size", procedure.query_size > 0),
+        ("module count", rows.contains(&roster.count) && rows.contains(&roster.largest)),
+        ("hyperparameter count", own_hyperparameters == own && !(on_demand && own > 0)),
+    ])?;
+    let values = stored.reader.block("module_hyperparameters", 0)?;
+    let processes = values.chunks(own.max(1)).map(|values| process.with_values(values)).collect();
+    let index =
+        RowIndex::open(summary.rows, metric, stored.reader.block("boxes", 0)?, Box::new(stored.clone()));
+    Ok(Committee::new(
+        process,
+        index,
+        Members { roster, labels: Box::new(stored), processes },
+        neighbours,
+        calibration,
+    ))
 }
 
-/// The `rows` tensor of an open file.
-#[derive(Debug)]
-struct StoredBlocks {
+/// The parts of an open file that are read only when needed.
+#[derive(Debug, Clone)]
+struct Stored {
     name: String,
-    file: Mutex<File>,
-    start: u64,
-    rows: usize,
+    reader: Arc<Reader>,
     dims: usize,
-    width: usize,
-    checksums: Vec<u32>,
+    known_noise: bool,
 }
 
-impl BlockSource for StoredBlocks {
+impl Stored {
+    fn block(&self, tensor: &str, block: usize) -> witena_core::Result<Vec<f64>> {
+        self.reader
+            .block(tensor, block)
+            .map_err(|cause| CoreError::Storage(format!("{}: {cause}", self.name)))
+    }
+}
+
+impl BlockSource for Stored {
     fn read(&self, block: usize) -> witena_core::Result<Rows> {
-        let (first, row_bytes) = (block * BLOCK_ROWS, 8 * self.width);
-        let (offset, length) =
-            (first as u64 * row_bytes as u64, BLOCK_ROWS.min(self.rows - first) * row_bytes);
-        let bytes = read_at(
-            &mut self.file.lock().unwrap_or_else(PoisonError::into_inner),
-            self.start + offset,
-            length,
-        );
-        let checked = bytes.and_then(|bytes| {
-            check(
-                &bytes,
-                self.checksums[FIRST_BLOCK_CHECKSUM + block],
-                &format!("block {block} of its rows"),
-            )?;
-            Ok(numbers(&bytes))
-        });
-        match checked {
-            Ok(values) if values.iter().all(|value| value.is_finite()) => {
-                Ok(Rows::new(self.dims, self.width > self.dims + 1, values))
-            }
-            Ok(_) => Err(format!(
-                "the model file is damaged: block {block} of its rows holds a value that is no number"
-            )),
-            Err(cause) => Err(cause),
-        }
-        .map_err(|cause| CoreError::Storage(format!("{}: {cause}", self.name)))
+        Ok(Rows::new(self.dims, self.known_noise, self.block("rows", block)?))
     }
 }
 
-fn read_at(file: &mut File, offset: u64, length: usize) -> Reading<Vec<u8>> {
-    let mut bytes = vec![0; length];
-    let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes));
-    read.map(|()| bytes).map_err(|cause| format!("cannot read the model file: {cause}"))
-}
-
-fn check(bytes: &[u8], checksum: u32, part: &str) -> Reading<()> {
-    if crc32fast::hash(bytes) == checksum {
-        return Ok(());
+impl LabelSource for Stored {
+    fn labels(&self) -> witena_core::Result<Vec<u32>> {
+        Ok(self.block("module_of_row", 0)?.into_iter().map(|label| label as u32).collect())
     }
-    Err(format!("the model file is damaged: {part} does not match its checksum"))
-}
-
-fn numbers(bytes: &[u8]) -> Vec<f64> {
-    bytes.as_chunks().0.iter().map(|bytes| f64::from_le_bytes(*bytes)).collect()
 }

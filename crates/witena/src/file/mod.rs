@@ -1,63 +1,70 @@
-//! The model file: a safetensors file, with the model described as JSON in its metadata.
-//! `docs/model-file.md` gives the layout.
+//! The model file: what is stored for each kind of model. `docs/model-file.md` gives the layout.
 
+mod container;
 mod load;
 mod save;
 
-use safetensors::Dtype;
-use safetensors::tensor::TensorInfo;
 use serde::{Deserialize, Serialize};
-use witena_core::committee::Calibration;
+use witena_core::committee::{Calibration, Origin, Roster};
 use witena_core::neighbours::BLOCK_ROWS;
 
 use crate::model::KnownNoise;
-use crate::{Neighbours, Summary};
+use crate::{BasisReport, Neighbours, Summary};
+use container::Tensor;
 
 /// The version of the model file that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
 
-/// The one key of the safetensors metadata.
-const METADATA_KEY: &str = "witena";
-
-/// Places in the `checksums` tensor. Those of the blocks of rows follow.
-const HEADER_CHECKSUM: usize = 0;
-const BOXES_CHECKSUM: usize = 1;
-const FIRST_BLOCK_CHECKSUM: usize = 2;
-
-/// Everything but the rows and their index.
+/// Everything but the tensors.
 #[derive(Debug, Serialize, Deserialize)]
 struct Description {
     format_version: u32,
-    #[serde(flatten)]
     summary: Summary,
     known_noise: Option<KnownNoise>,
+    engine: EngineDescription,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum EngineDescription {
+    Committee(CommitteeDescription),
+    Basis(BasisReport),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct CommitteeDescription {
     kernel: String,
     noise_variance: f64,
     metric: Vec<f64>,
     neighbours: Neighbours,
     calibration: Option<Calibration>,
+    modules: Roster,
+    /// How many hyperparameters each module has of its own: none unless they were trained individually.
+    own_hyperparameters: usize,
 }
 
 impl Description {
-    /// The numbers in a stored row.
-    fn row_width(&self) -> usize {
-        self.summary.inputs.len() + 1 + usize::from(self.known_noise.is_some())
-    }
-
-    /// The tensors `rows`, `boxes` and `checksums`, in the order that they are stored.
-    fn tensors(&self) -> [(String, TensorInfo); 3] {
-        let (rows, blocks) = (self.summary.rows, self.summary.rows.div_ceil(BLOCK_ROWS));
-        let mut end = 0usize;
-        [
-            ("rows", Dtype::F64, vec![rows, self.row_width()]),
-            ("boxes", Dtype::F64, vec![blocks, 2, self.summary.inputs.len()]),
-            ("checksums", Dtype::U32, vec![FIRST_BLOCK_CHECKSUM + blocks]),
-        ]
-        .map(|(name, dtype, shape)| {
-            let start = end;
-            end = start
-                .saturating_add(shape.iter().fold(dtype.bitsize() / 8, |bytes, n| bytes.saturating_mul(*n)));
-            (name.to_owned(), TensorInfo { dtype, shape, data_offsets: (start, end) })
-        })
+    /// The tensors, in the order that they are stored.
+    fn tensors(&self) -> Vec<Tensor> {
+        let (rows, dims) = (self.summary.rows, self.summary.inputs.len());
+        match &self.engine {
+            EngineDescription::Committee(committee) => vec![
+                Tensor {
+                    rows_per_block: BLOCK_ROWS,
+                    ..Tensor::new("rows", rows, dims + 1 + usize::from(self.known_noise.is_some()))
+                },
+                Tensor::new("boxes", rows.div_ceil(BLOCK_ROWS), 2 * dims),
+                Tensor::new("module_of_row", rows, usize::from(committee.modules.origin != Origin::OnDemand)),
+                Tensor::new("module_hyperparameters", committee.modules.count, committee.own_hyperparameters),
+            ],
+            EngineDescription::Basis(report) => {
+                let size = report.bumps.saturating_add(1);
+                vec![
+                    Tensor::new("centres", report.bumps, dims),
+                    Tensor::new("weights", size, 1),
+                    Tensor::new("spread", size, size),
+                ]
+            }
+        }
     }
 }

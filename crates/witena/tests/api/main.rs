@@ -1,5 +1,7 @@
 //! The public API, as a user calls it.
 
+mod basis;
+mod classical_committee;
 mod default_model;
 mod hard_cases;
 mod model_file;

@@ -70,8 +70,8 @@ fn blocks_are_read_and_checked_only_when_a_query_needs_them() {
     settings.neighbours = Some(20);
     let model = Data::draw(10_000, 1, 0, 0.1, |x| x[0]).fit(&settings);
     let mut bytes = saved(&model);
-    // With one input the rows are stored in its order, so this lies among the largest.
-    let at = bytes.len() - 2000;
+    // With one input the rows are stored in its order, so this lies among the largest. The rows' modules follow.
+    let at = bytes.len() - 8 * 10_000 - 2000;
     bytes[at] ^= 1;
     let (damaged, query) = (open(&bytes).unwrap(), |x: f64| Data(vec![vec![x, 0.0]]).table());
     assert_eq!(damaged.predict(&query(0.1)).unwrap(), model.predict(&query(0.1)).unwrap());

@@ -61,7 +61,8 @@ fn local_with_all_rows_as_neighbours_has_the_exact_mean() {
 fn training_reaches_a_peak_of_the_evidence() {
     let data = Data::draw(200, 2, 0, 0.1, waves);
     let model = data.fit(&settings(Method::Gp));
-    let (leaf, top) = (model.kernel().leaves()[0].clone(), model.summary().account.log_evidence.unwrap());
+    let (leaf, top) =
+        (model.kernel().unwrap().leaves()[0].clone(), model.summary().account.log_evidence.unwrap());
     let Some(LengthScale::PerInput(scales)) = leaf.length_scale else { panic!("a length-scale per input") };
     for (moved, factor) in (0..4).flat_map(|a| [(a, 0.98), (a, 1.02)]) {
         let mut values = [leaf.variance.unwrap(), scales[0], scales[1], model.noise_variance()];
@@ -77,7 +78,7 @@ fn training_reaches_a_peak_of_the_evidence() {
 fn a_committee_recovers_the_noise_from_many_modules() {
     let model =
         Data::draw(6000, 2, 0, 0.1, waves).fit(&with(Method::Committee, |s| s.module_size = Some(200)));
-    assert_eq!(model.summary().account.modules, 30);
+    assert_eq!(model.modules(), 30);
     assert_all_close(&[model.noise_variance().sqrt()], &[0.1], 0.004);
     assert!(Data::draw(500, 2, 1, 0.0, waves).rmse(&model) < 0.025);
 }
@@ -85,13 +86,13 @@ fn a_committee_recovers_the_noise_from_many_modules() {
 #[test]
 fn given_values_are_kept_without_training() {
     let model = Data::draw(50, 2, 0, 0.1, waves).fit(&fixed(Method::Gp, KERNEL, 0.01));
-    assert_eq!((model.kernel().to_string().as_str(), model.noise_variance()), (KERNEL, 0.01));
+    assert_eq!((model.kernel().unwrap().to_string().as_str(), model.noise_variance()), (KERNEL, 0.01));
 }
 
 #[test]
 fn a_single_length_scale_stays_shared() {
     let settings = with(Method::Gp, |s| s.kernel = Some("se(length_scale=1)".parse().unwrap()));
-    let kernel = Data::draw(80, 2, 0, 0.1, waves).fit(&settings).kernel();
+    let kernel = Data::draw(80, 2, 0, 0.1, waves).fit(&settings).kernel().unwrap();
     assert!(matches!(kernel.leaves()[0].length_scale, Some(LengthScale::Shared(scale)) if scale < 0.5));
 }
 
@@ -120,7 +121,7 @@ fn a_period_left_out_is_found_and_carries_a_forecast() {
     };
     let model = draw(0, 0.0, 0.1)
         .fit(&with(Method::Gp, |s| s.kernel = Some("periodic() + linear()".parse().unwrap())));
-    assert_all_close(&[model.kernel().leaves()[0].shape.unwrap()], &[7.3], 0.01);
+    assert_all_close(&[model.kernel().unwrap().leaves()[0].shape.unwrap()], &[7.3], 0.01);
     assert!(draw(1, 100.0, 0.0).rmse(&model) < 0.1);
 }
 

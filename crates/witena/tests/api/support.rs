@@ -3,9 +3,13 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
-use witena::{Method, Model, Settings, Table};
+use witena::{Method, Model, Rule, Settings, Table};
 
-pub const METHODS: [Method; 3] = [Method::Auto, Method::Gp, Method::Committee];
+pub const PROCESSES: [Method; 3] = [Method::Auto, Method::Gp, Method::Committee];
+pub const METHODS: [Method; 4] = [Method::Auto, Method::Gp, Method::Committee, Method::Basis];
+
+pub const CLASSICAL_RULES: [Rule; 7] =
+    [Rule::Bcm, Rule::BcmPointwise, Rule::Poe, Rule::Gpoe, Rule::Rbcm, Rule::Grbcm, Rule::Nested];
 
 /// Rows of inputs `x0`, `x1`, … and then the target `y`.
 #[derive(Debug, Clone)]

@@ -4,8 +4,7 @@ use serde_json::Value;
 use witena_core::Silent;
 use witena_core::kernel::{Family, Role};
 
-use crate::reference::{self, check, list, number, numbers, points, slices};
-use crate::support::process;
+use crate::files::{self, check, list, number, numbers, points, process, slices};
 
 /// scikit-learn's tree as an expression. Its leaves have no variance of their own.
 fn expression(tree: &Value) -> String {
@@ -33,12 +32,12 @@ fn expression(tree: &Value) -> String {
 
 #[test]
 fn evidence_gradient_and_posterior_match_scikit_learn() {
-    let file = reference::load("kernels_sklearn");
+    let file = files::load("kernels_sklearn");
     assert_eq!(list(&file["cases"]).len(), 10);
     for case in list(&file["cases"]) {
         let (name, data) =
             (case["name"].as_str().unwrap(), &file["datasets"][case["dataset"].as_str().unwrap()]);
-        let rows = reference::rows(data, case.get("noise_variance_per_row").map(numbers));
+        let rows = files::rows(data, case.get("noise_variance_per_row").map(numbers));
         let process = process(
             &expression(&case["kernel"]),
             rows.dims(),

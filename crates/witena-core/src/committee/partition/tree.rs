@@ -5,14 +5,12 @@ use std::ops::Range;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
+use super::Module;
 use crate::{Rows, Spread};
 
 /// Rows looked at to find an axis.
 const AXIS_SAMPLE: usize = 256;
 const POWER_ITERATIONS: usize = 8;
-
-/// The positions of a module's rows.
-pub type Module = Vec<u32>;
 
 /// All of `members`, in modules of equal size, at most `size`, that are compact under `metric`.
 pub fn tree(rows: &Rows, members: &[u32], metric: &[f64], size: usize) -> Vec<Module> {

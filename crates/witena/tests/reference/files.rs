@@ -1,7 +1,10 @@
 //! Reading the files in `reference/`, whose README gives their layout.
 
 use serde_json::Value;
+use witena::Table;
 use witena_core::Rows;
+use witena_core::expert::Process;
+use witena_core::kernel::KernelSpec;
 
 pub fn load(name: &str) -> Value {
     let path = format!("{}/../../reference/{name}.json", env!("CARGO_MANIFEST_DIR"));
@@ -38,6 +41,23 @@ pub fn rows(data: &Value, known_noise: Option<Vec<f64>>) -> Rows {
     let (x, y) = (points(&data["x"]), numbers(&data["y"]));
     let row = |i: usize| x[i].iter().copied().chain([y[i]]).chain(known_noise.as_ref().map(|noise| noise[i]));
     Rows::new(x[0].len(), known_noise.is_some(), (0..y.len()).flat_map(row).collect())
+}
+
+/// A table of the inputs `x` and, after them, the `others`.
+pub fn table(x: &Value, others: &[(&str, Vec<f64>)]) -> Table {
+    let x = points(x);
+    let inputs = (0..x[0].len()).map(|d| (format!("x{d}"), x.iter().map(|point| point[d]).collect()));
+    Table::from_columns(inputs.chain(others.iter().map(|(name, values)| (name.to_string(), values.clone()))))
+        .unwrap()
+}
+
+pub fn process(expression: &str, dims: usize, noise_variance: f64) -> Process {
+    let names: Vec<_> = (0..dims).map(|d| format!("x{d}")).collect();
+    Process { kernel: expression.parse::<KernelSpec>().unwrap().bind(&names).unwrap(), noise_variance }
+}
+
+pub fn squares(values: &[f64]) -> impl Iterator<Item = f64> {
+    values.iter().map(|value| value * value)
 }
 
 /// Compares `got` with a result's `value`, within the result's own `tolerance`.

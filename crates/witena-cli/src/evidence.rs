@@ -1,0 +1,77 @@
+//! `witena evidence`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::{Value, json};
+use witena::{Evidence, Model};
+
+use crate::console::Console;
+use crate::failure::Outcome;
+use crate::format::{grid, number};
+use crate::queries;
+
+const MOST_MODULES_SHOWN: usize = 40;
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// A model saved by `witena fit`
+    model: PathBuf,
+    /// A table of queries: also give the exact evidence of the committee that predicts them jointly
+    #[arg(long, value_name = "TABLE")]
+    query: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Options {
+    pub fn run(&self, console: &Console) -> Outcome {
+        let model = Model::load(&self.model)?;
+        console.show("Summing the evidence", 0.0);
+        let exact = match &self.query {
+            Some(path) => Some(model.exact_log_evidence(&queries::read(path, console)?, console)?),
+            None => None,
+        };
+        console.show("Summing the evidence", if exact.is_some() { 0.5 } else { 0.0 });
+        let evidence = model.evidence(console)?;
+        if !self.json {
+            return console.print(text(&evidence, exact));
+        }
+        let named =
+            |gradient: &Vec<f64>| evidence.names.iter().zip(gradient.iter().copied()).collect::<Value>();
+        let mut object = json!({
+            "log_evidence": evidence.log_evidence,
+            "modules": evidence.modules,
+            "log_prior": evidence.log_prior,
+            "gradient": named(&evidence.gradient),
+        });
+        if !model.module_hyperparameters().is_empty() {
+            object["module_gradients"] = evidence.module_gradients.iter().map(named).collect();
+        }
+        exact.inspect(|&exact| object["exact_log_evidence"] = exact.into());
+        console.print(object)
+    }
+}
+
+fn text(evidence: &Evidence, exact: Option<f64>) -> String {
+    let totals = [
+        ("log evidence", Some(evidence.log_evidence), "summed over the modules; higher is better"),
+        ("log prior", Some(evidence.log_prior), "of the hyperparameters"),
+        ("exact log evidence", exact, "with the modules joined through the queries"),
+    ];
+    let totals = totals.into_iter().filter_map(|(name, value, meaning)| {
+        Some(vec![name.into(), format!("{:.4}", value?), meaning.into()])
+    });
+    let gradient =
+        evidence.names.iter().zip(&evidence.gradient).map(|(name, slope)| vec![name.clone(), number(*slope)]);
+    let modules = evidence.modules.iter().take(MOST_MODULES_SHOWN).enumerate();
+    let more = evidence.modules.len().checked_sub(MOST_MODULES_SHOWN + 1);
+    format!(
+        "{}\n\nGradient of the log evidence in the log of each hyperparameter\n{}\n\nLog evidence by module\n{}{}",
+        grid(totals),
+        grid(gradient),
+        grid(modules.map(|(module, value)| vec![module.to_string(), format!("{value:.4}")])),
+        more.map_or(String::new(), |more| format!("\n  and {} more, which --json lists", more + 1)),
+    )
+}

@@ -1,0 +1,67 @@
+//! A model as the JSON object that `fit` and `info` print.
+
+use serde_json::{Value, json};
+use witena::{BasisReport, FORMAT_VERSION, KernelSpec, Model, Procedure};
+
+pub fn model(model: &Model) -> Value {
+    let summary = model.summary();
+    let mut object = json!({
+        "format_version": FORMAT_VERSION,
+        "model": summary.method,
+        "rows": summary.rows,
+        "contains_training_rows": model.contains_training_rows(),
+        "target": summary.target,
+        "inputs": summary.inputs.iter().map(|input| &input.name).collect::<Vec<_>>(),
+        "noise_variance": model.noise_variance(),
+        "log_evidence": summary.account.log_evidence,
+        "calibrated": model.is_calibrated(),
+        "held_out": summary.account.held_out,
+        "importance": summary.inputs.iter().map(|input| (&input.name, input.importance)).collect::<Value>(),
+        "seed": summary.seed,
+        "notices": summary.notices.iter().map(ToString::to_string).collect::<Vec<_>>(),
+    });
+    let particular = summary.procedure.as_ref().map(|procedure| processes(model, procedure));
+    if let Some(Value::Object(particular)) =
+        particular.or_else(|| model.basis().map(|report| basis(model, report)))
+    {
+        particular.into_iter().for_each(|(key, value)| object[key] = value);
+    }
+    object
+}
+
+fn processes(model: &Model, procedure: &Procedure) -> Value {
+    let (summary, neighbours) = (model.summary(), model.neighbours());
+    let own =
+        |(kernel, noise): (KernelSpec, f64)| json!({"kernel": kernel.to_string(), "noise_variance": noise});
+    json!({
+        "kernel": model.kernel().map(|kernel| kernel.to_string()),
+        "noise_sd_column": model.noise_sd_column(),
+        "mean": summary.mean,
+        "trend": summary.trend,
+        "train": procedure.train,
+        "hyperprior": procedure.hyperprior,
+        "modules": model.modules(),
+        "partition": procedure.module_column.is_none().then_some(procedure.partition),
+        "module_column": procedure.module_column,
+        "module_hyperparameters": model.module_hyperparameters().into_iter().map(own).collect::<Value>(),
+        "rule": procedure.rule,
+        "query_size": procedure.query_size,
+        "neighbours": neighbours.map(|count| count.near),
+        "neighbours_in_gaps": neighbours.map(|count| count.far),
+    })
+}
+
+fn basis(model: &Model, report: &BasisReport) -> Value {
+    json!({
+        "width": report.width,
+        "penalty": report.penalty,
+        "noise_sd": report.noise_sd,
+        "prior_sd": report.priors.map(|priors| priors.prior_sd),
+        "intercept_sd": report.priors.map(|priors| priors.intercept_sd),
+        "domain": report.domain,
+        "centres": model.centres(),
+        "weights": model.weights(),
+        "grid": report.grid,
+        "evidence_by_width": report.evidence_by_width,
+    })
+}

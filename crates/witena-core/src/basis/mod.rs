@@ -1,0 +1,135 @@
+//! The Gaussian basis function model: an intercept plus a weighted sum of Gaussian bumps.
+//!
+//! Inputs are mapped to the unit domain first, so a bump is exp(−|u − centre|² / (2 width²)). The rows are read
+//! once for each width, into [`linear`](crate::linear) statistics for each fold; all else follows from those.
+
+mod bayes;
+mod bumps;
+mod fit;
+mod pass;
+mod plan;
+mod search;
+
+use faer::{Col, Mat, MatRef};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use bayes::Priors;
+pub use bumps::{Bumps, Domain, grid_centres};
+pub use fit::fit;
+pub use plan::{MOST_BUMPS, Plan, Select, Validation};
+pub use search::Grid;
+
+use crate::linear::Weights;
+use crate::numerics::dense::product;
+use crate::numerics::lanes::TILE;
+use crate::{Monitor, Prediction, Result};
+
+/// A fitted basis model.
+#[derive(Debug, Clone)]
+pub struct Basis {
+    report: Report,
+    bumps: Bumps,
+    weights: Weights,
+}
+
+/// What a fit of the basis model chose, and why.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The lowest and highest value of each input that the bumps are laid out for.
+    pub domain: Domain,
+    /// The bumps' sd, as a fraction of the domain.
+    pub width: f64,
+    /// The number of bumps.
+    pub bumps: usize,
+    /// Whether the centres are training rows, and not a grid.
+    pub centres_from_rows: bool,
+    /// The penalty on the bumps' squared weights. In a Bayesian fit it is the noise variance over the prior's.
+    pub penalty: f64,
+    /// The sd of the noise: given, of greatest evidence, or estimated from the residuals of a penalised fit.
+    pub noise_sd: f64,
+    /// The priors of a Bayesian fit.
+    pub priors: Option<Priors>,
+    /// The gradient of a Bayesian fit's log evidence in the logs of the noise, prior and intercept sds.
+    pub gradient: Option<[f64; 3]>,
+    /// The held-out errors, if they were measured.
+    pub grid: Option<Grid>,
+    /// Each width with its greatest log evidence, if the evidence chose among several.
+    pub evidence_by_width: Vec<(f64, f64)>,
+}
+
+impl Basis {
+    /// Puts a model together from what [`report`](Self::report), [`Bumps::centres`], [`weights`](Self::weights)
+    /// and [`spread`](Self::spread) gave.
+    ///
+    /// # Panics
+    /// If their sizes disagree.
+    pub fn from_parts(report: Report, centres: Vec<f64>, weights: &[f64], spread: &[f64]) -> Self {
+        let size = report.bumps + 1;
+        assert_eq!([centres.len(), weights.len()], [report.bumps * report.domain.0.len(), size]);
+        let weights = Weights {
+            mean: Col::from_fn(size, |a| weights[a]),
+            spread: MatRef::from_row_major_slice(spread, size, size).to_owned(),
+        };
+        Self { bumps: Bumps::new(report.domain.0.len(), report.width, centres), report, weights }
+    }
+
+    /// What was chosen.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The bumps, in the unit domain.
+    pub fn bumps(&self) -> &Bumps {
+        &self.bumps
+    }
+
+    /// The intercept, and then each bump's weight.
+    pub fn weights(&self) -> Vec<f64> {
+        self.weights.mean.iter().copied().collect()
+    }
+
+    /// A square F, row after row, such that the weights' covariance is FᵀF.
+    pub fn spread(&self) -> Vec<f64> {
+        self.weights.spread.row_iter().flat_map(|row| row.iter().copied()).collect()
+    }
+
+    /// The design matrix: a row for each query, with 1 and then each bump's value.
+    pub fn design(&self, queries: &[&[f64]]) -> Mat<f64> {
+        let unit: Vec<Vec<f64>> =
+            queries.iter().map(|query| self.report.domain.to_unit(query).collect()).collect();
+        let all: Vec<usize> = (0..self.bumps.len()).collect();
+        let mut design = Mat::zeros(queries.len(), all.len() + 1);
+        self.bumps.fill(queries.len(), |i| &unit[i], &all, design.as_mut());
+        design
+    }
+
+    /// Answers each query. No answer depends on the other queries, to the bit.
+    pub fn predict(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Vec<Prediction>> {
+        let predict = |queries: &[&[f64]]| {
+            monitor.check()?;
+            // Products of one fixed shape round alike in every row.
+            let mut design = self.design(queries);
+            design.resize_with(TILE, design.ncols(), |_, _| 0.0);
+            let (mut means, mut variances) = ([0.0; TILE], [0.0; TILE]);
+            let turned = product(design.as_ref(), self.weights.spread.transpose());
+            for (a, weight) in self.weights.mean.iter().enumerate() {
+                means.iter_mut().zip(design.col_as_slice(a)).for_each(|(sum, value)| *sum += weight * value);
+                variances
+                    .iter_mut()
+                    .zip(turned.col_as_slice(a))
+                    .for_each(|(sum, value)| *sum += value * value);
+            }
+            let noise = self.report.noise_sd.powi(2);
+            let answer = |(mean, latent_variance)| Prediction {
+                mean,
+                latent_variance,
+                variance: latent_variance + noise,
+                jittered: false,
+            };
+            Ok(means.into_iter().zip(variances).take(queries.len()).map(answer).collect())
+        };
+        Ok(queries.par_chunks(TILE).map(predict).collect::<Result<Vec<Vec<_>>>>()?.concat())
+    }
+}

@@ -1,0 +1,86 @@
+//! A pass over the rows. They are cut into compact chunks, each of which only a few bumps reach, and only one
+//! chunk's part of the design matrix exists at a time.
+
+use std::ops::Range;
+
+use faer::{Mat, MatMut};
+use rayon::prelude::*;
+
+use super::bumps::{Bumps, bounds};
+use crate::linear::{Form, Statistics};
+use crate::neighbours::tree_order;
+use crate::{Monitor, Result, Rows};
+
+/// Short chunks meet fewer bumps, and long ones have less overhead.
+const CHUNKS_WANTED: usize = 256;
+const CHUNK_ROWS: (usize, usize) = (128, 1024);
+
+/// A fold's chunks are dealt to at most this many tasks, whatever the number of threads.
+const MOST_TASKS: usize = 16;
+const LEAST_CHUNKS_PER_TASK: usize = 32;
+
+/// Rows that are held out together, with their inputs in the unit domain.
+pub(super) struct Fold {
+    rows: Rows,
+    chunks: Vec<Chunk>,
+}
+
+struct Chunk {
+    run: Range<usize>,
+    bounds: Vec<(f64, f64)>,
+}
+
+impl Fold {
+    pub fn new(rows: &Rows) -> Self {
+        let size = (rows.len() / CHUNKS_WANTED).next_power_of_two().clamp(CHUNK_ROWS.0, CHUNK_ROWS.1);
+        let rows = rows.select(&tree_order(rows, &vec![1.0; rows.dims()], size));
+        let runs = (0..rows.len()).step_by(size).map(|start| start..rows.len().min(start + size));
+        Self { chunks: runs.map(|run| Chunk { bounds: bounds(&rows, run.clone()), run }).collect(), rows }
+    }
+
+    /// The statistics of the intercept, the bumps and the target.
+    pub fn statistics(&self, bumps: &Bumps, form: Form, monitor: &dyn Monitor) -> Result<Statistics> {
+        let start = || Statistics::new(form, bumps.len() + 1);
+        let mut parts = self.scan(bumps, start, Statistics::add_block, monitor)?.into_iter();
+        let mut all = parts.next().unwrap_or_else(start);
+        parts.for_each(|part| all.add(&part));
+        Ok(all.finish())
+    }
+
+    /// Hands `take` each chunk of [1 Φ y] with the numbers of its columns, and returns what each task gathered.
+    pub fn scan<T: Send>(
+        &self,
+        bumps: &Bumps,
+        start: impl Fn() -> T + Sync,
+        take: impl Fn(&mut T, MatMut<'_, f64>, &[usize]) + Sync,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<T>> {
+        let task = |chunks: &[Chunk]| {
+            let (mut gathered, mut block) = (start(), Mat::new());
+            for Chunk { run, bounds } in chunks {
+                let chosen = bumps.reaching(bounds);
+                block.resize_with(run.len(), chosen.len() + 2, |_, _| 0.0);
+                bumps.fill(run.len(), |i| self.rows.inputs(run.start + i), &chosen, block.as_mut());
+                let targets = block.col_as_slice_mut(chosen.len() + 1).iter_mut().zip(run.clone());
+                targets.for_each(|(target, row)| *target = self.rows.target(row));
+                let columns: Vec<_> = [0]
+                    .into_iter()
+                    .chain(chosen.iter().map(|bump| bump + 1))
+                    .chain([bumps.len() + 1])
+                    .collect();
+                take(&mut gathered, block.as_mut(), &columns);
+                monitor.check()?;
+            }
+            Ok(gathered)
+        };
+        self.chunks
+            .par_chunks(self.chunks.len().div_ceil(most_tasks(bumps.len())).max(LEAST_CHUNKS_PER_TASK))
+            .map(task)
+            .collect()
+    }
+}
+
+/// Each task holds a matrix of the bumps squared, so large bases get fewer.
+fn most_tasks(bumps: usize) -> usize {
+    ((8 << 20) / (bumps + 2).pow(2)).clamp(2, MOST_TASKS)
+}

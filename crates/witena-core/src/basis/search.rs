@@ -1,0 +1,104 @@
+//! Held-out errors at one width, for all penalties at once.
+
+use faer::{Mat, MatMut};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::bumps::Bumps;
+use super::pass::Fold;
+use super::plan::Validation;
+use crate::linear::{Form, Ridge, Statistics};
+use crate::numerics::dense::product;
+use crate::{Monitor, Result};
+
+/// Held-out errors over widths and penalties.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Grid {
+    /// The widths.
+    pub widths: Vec<f64>,
+    /// The penalties.
+    pub penalties: Vec<f64>,
+    /// A row of mean squared errors for each width. Folds count equally, whatever their sizes.
+    pub mse: Vec<Vec<f64>>,
+}
+
+/// The error at each penalty, and the statistics of all rows. A validation set is the first of two `folds`.
+pub(super) fn errors(
+    bumps: &Bumps,
+    folds: &[Fold],
+    validation: &Validation,
+    penalties: &[f64],
+    form: Form,
+    monitor: &dyn Monitor,
+) -> Result<(Vec<f64>, Statistics)> {
+    let parts = folds.par_iter().with_max_len(1).map(|fold| fold.statistics(bumps, form, monitor));
+    let mut parts: Vec<_> = parts.collect::<Result<_>>()?;
+    if *validation == Validation::LeaveOneOut {
+        let all = parts.remove(0);
+        return Ok((leave_one_out(bumps, &folds[0], &all, penalties, monitor)?, all));
+    }
+    // What a fold is fitted to is added up from both ends: nothing is subtracted, so nothing cancels.
+    let (mut before, after) = rayon::join(|| running_sums(parts.iter()), || running_sums(parts.iter().rev()));
+    let tested = if let Validation::Set(_) = validation { 1 } else { parts.len() };
+    let errors_of = |fold: usize| {
+        monitor.check()?;
+        let mut others = before[fold].clone();
+        others.add(&after[parts.len() - 1 - fold]);
+        let (ridge, own) = (Ridge::new(&others.finish())?, &parts[fold]);
+        Ok(penalties
+            .iter()
+            .map(|&penalty| own.squared_error(ridge.weights(penalty).as_ref()) / own.rows as f64)
+            .collect())
+    };
+    let errors: Vec<Vec<f64>> =
+        (0..tested).into_par_iter().with_max_len(1).map(errors_of).collect::<Result<_>>()?;
+    let average = |p: usize| errors.iter().map(|fold| fold[p]).sum::<f64>() / tested as f64;
+    Ok(((0..penalties.len()).map(average).collect(), before.swap_remove(parts.len())))
+}
+
+/// The sums of none, one, and so on up to all of `parts`, of which there must be some.
+fn running_sums<'a>(parts: impl Iterator<Item = &'a Statistics>) -> Vec<Statistics> {
+    let mut sums: Vec<Statistics> = Vec::new();
+    for part in parts {
+        if sums.is_empty() {
+            sums.push(Statistics::new(part.form(), part.features()));
+        }
+        let mut next = sums[sums.len() - 1].clone();
+        next.add(part);
+        sums.push(next.finish());
+    }
+    sums
+}
+
+/// A row's error when left out is its residual over 1 − h, where h is its entry on the hat matrix's diagonal.
+fn leave_one_out(
+    bumps: &Bumps,
+    fold: &Fold,
+    all: &Statistics,
+    penalties: &[f64],
+    monitor: &dyn Monitor,
+) -> Result<Vec<f64>> {
+    let (ridge, rows) = (Ridge::new(all)?, all.rows as f64);
+    let gains = Mat::from_fn(bumps.len(), penalties.len(), |j, p| 1.0 / (ridge.strengths[j] + penalties[p]));
+    let weights = Mat::from_fn(bumps.len(), penalties.len(), |j, p| ridge.moments[j] * gains[(j, p)]);
+    let take = |sums: &mut Vec<f64>, block: MatMut<'_, f64>, columns: &[usize]| {
+        // The intercept's column takes the averages off, so this gives the centred and turned features.
+        let last = columns.len() - 1;
+        let turn = Mat::from_fn(last, bumps.len(), |a, j| {
+            if a == 0 { -ridge.means[j] } else { ridge.directions[(columns[a] - 1, j)] }
+        });
+        let mut turned = product(block.as_ref().get(.., ..last), turn.as_ref());
+        let fitted = product(turned.as_ref(), weights.as_ref());
+        turned.col_iter_mut().flat_map(|column| column.iter_mut()).for_each(|value| *value *= *value);
+        let leverages = product(turned.as_ref(), gains.as_ref());
+        for (p, sum) in sums.iter_mut().enumerate() {
+            let error = |i: usize| {
+                (block[(i, last)] - ridge.target_mean - fitted[(i, p)])
+                    / (1.0 - 1.0 / rows - leverages[(i, p)]).max(f64::EPSILON)
+            };
+            *sum += (0..block.nrows()).map(|i| error(i).powi(2)).sum::<f64>();
+        }
+    };
+    let parts = fold.scan(bumps, || vec![0.0; penalties.len()], take, monitor)?;
+    Ok((0..penalties.len()).map(|p| parts.iter().map(|sums| sums[p]).sum::<f64>() / rows).collect())
+}

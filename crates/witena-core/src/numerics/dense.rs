@@ -1,0 +1,93 @@
+//! faer's dense algebra on one thread. Its operators would use all threads, and round by their number.
+
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::qr::no_pivoting::factor::{qr_in_place, qr_in_place_scratch, recommended_block_size};
+use faer::linalg::svd::{ComputeSvdVectors, svd, svd_scratch};
+use faer::{Accum, Col, ColRef, Mat, MatMut, MatRef, Par};
+
+use crate::{Error, Result};
+
+/// A B.
+pub fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
+    let mut product = Mat::zeros(a.nrows(), b.ncols());
+    matmul(&mut product, Accum::Replace, a, b, 1.0, Par::Seq);
+    product
+}
+
+/// A x.
+pub fn apply(a: MatRef<'_, f64>, x: ColRef<'_, f64>) -> Col<f64> {
+    product(a, x.as_mat()).col(0).to_owned()
+}
+
+/// Adds `factor` AᵀA to the lower triangle of `sum`.
+pub fn add_gram(sum: MatMut<'_, f64>, a: MatRef<'_, f64>, factor: f64) {
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    triangular::matmul(sum, lower, Accum::Add, a.transpose(), full, a, full, factor, Par::Seq);
+}
+
+/// An upper trapezoidal R with RᵀR = AᵀA, by Householder reflections. A is used up.
+pub fn triangle(mut a: MatMut<'_, f64>) -> Mat<f64> {
+    let (rows, columns) = a.shape();
+    let (size, block) = (rows.min(columns), recommended_block_size::<f64>(rows, columns));
+    if size > 0 {
+        let mut scratch =
+            MemBuffer::new(qr_in_place_scratch::<f64>(rows, columns, block, Par::Seq, Default::default()));
+        qr_in_place(
+            a.as_mut(),
+            Mat::zeros(block, size).as_mut(),
+            Par::Seq,
+            MemStack::new(&mut scratch),
+            Default::default(),
+        );
+    }
+    Mat::from_fn(size, columns, |i, j| if i <= j { a[(i, j)] } else { 0.0 })
+}
+
+/// The rising eigenvalues of a symmetric matrix, given by its lower triangle, and its eigenvectors as columns.
+pub fn eigen(a: MatRef<'_, f64>) -> Result<(Col<f64>, Mat<f64>)> {
+    let size = a.nrows();
+    let (mut values, mut vectors) = (Diag::zeros(size), Mat::zeros(size, size));
+    if size > 0 {
+        let mut scratch = MemBuffer::new(self_adjoint_evd_scratch::<f64>(
+            size,
+            ComputeEigenvectors::Yes,
+            Par::Seq,
+            Default::default(),
+        ));
+        self_adjoint_evd(
+            a,
+            values.as_mut(),
+            Some(vectors.as_mut()),
+            Par::Seq,
+            MemStack::new(&mut scratch),
+            Default::default(),
+        )
+        .map_err(|_| Error::NotPositiveDefinite)?;
+    }
+    Ok((values.into_column_vector(), vectors))
+}
+
+/// U, the singular values and V of a square matrix.
+pub fn singular(a: MatRef<'_, f64>) -> Result<(Mat<f64>, Col<f64>, Mat<f64>)> {
+    let (size, full) = (a.nrows(), ComputeSvdVectors::Full);
+    let (mut u, mut values, mut v) = (Mat::zeros(size, size), Diag::zeros(size), Mat::zeros(size, size));
+    if size > 0 {
+        let mut scratch =
+            MemBuffer::new(svd_scratch::<f64>(size, size, full, full, Par::Seq, Default::default()));
+        svd(
+            a,
+            values.as_mut(),
+            Some(u.as_mut()),
+            Some(v.as_mut()),
+            Par::Seq,
+            MemStack::new(&mut scratch),
+            Default::default(),
+        )
+        .map_err(|_| Error::NotPositiveDefinite)?;
+    }
+    Ok((u, values.into_column_vector(), v))
+}

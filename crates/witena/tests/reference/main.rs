@@ -1,0 +1,7 @@
+//! Every value in `reference/`, within its own tolerance.
+
+mod aggregation;
+mod basis;
+mod committee;
+mod files;
+mod kernels;
