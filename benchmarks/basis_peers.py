@@ -1,6 +1,6 @@
-"""Searches the basis model's grid by 10 unshuffled folds: `basis_peers.py numpy|sklearn TABLE`.
+"""Searches the basis model's grid by unshuffled folds: `basis_peers.py numpy|sklearn TABLE RUNS`.
 
-Prints the grid of errors, and the least time of a few runs, as JSON. `basis_peers.py make TABLE ROWS` writes a table.
+Prints the grid of errors and the least time as JSON. `basis_peers.py make TABLE ROWS` writes a table.
 """
 
 import itertools
@@ -75,17 +75,17 @@ def with_sklearn(x: Numbers, y: Numbers) -> Numbers:
     return -search.cv_results_["mean_test_score"].reshape(len(WIDTHS), -1)
 
 
-def main(job: str, table: str, rows: str = "0") -> None:
+def main(job: str, table: str, count: str) -> None:
     if job == "make":
         rng = np.random.default_rng(0)
-        x = rng.random(int(rows))
+        x = rng.random(int(count))
         y = np.sin(1 + 20 * x**2) + 0.3 * rng.standard_normal(len(x))
         np.savetxt(table, np.c_[x, y], "%.6f", ",", header="x,y", comments="")
         print("{}")
         return
     x, y = np.loadtxt(table, delimiter=",", skiprows=1).T.copy()
     times = []
-    for _ in range(3):
+    for _ in range(int(count)):
         started = time.perf_counter()
         grid = {"numpy": with_numpy, "sklearn": with_sklearn}[job](x, y)
         times.append(time.perf_counter() - started)

@@ -19,21 +19,34 @@ def quickest(repeats: int, *arguments: object) -> Run:
 
 
 def basis(scratch: Path) -> None:
-    """witena's time is the whole command's; a peer's is its search alone."""
-    measure.print_header("Rows", "Program", "Seconds", "Times witena's", "MB", "Largest relative gap")
-    for rows, repeats, peers in [(10_000, 30, ["numpy", "sklearn"]), (1_000_000, 3, ["numpy"])]:
+    """Each program has the rows in memory, and its least time counts. The command reads and saves too."""
+    measure.print_header("Rows", "Program", "Seconds", "Times witena's", "Largest relative gap in the grid")
+    widths, penalties = ",".join(map(str, WIDTHS)), ",".join(map(str, PENALTIES))
+    for rows, runs, peers in [(10_000, 20, ["numpy", "sklearn"]), (1_000_000, 5, ["numpy"])]:
         table = scratch / "curve.csv"
         measure.script("basis_peers.py", "make", table, rows)
-        lists = ["--width", ",".join(map(str, WIDTHS)), "--penalty", ",".join(map(str, PENALTIES))]
-        options = ["--model", "basis", "--domain", "0,1", "--folds", FOLDS, "--no-shuffle", *lists]
-        ours = quickest(repeats, "fit", table, "--target", "y", "-o", scratch / "model", *options)
-        measure.print_row(f"{rows:,}", "witena", f"{ours.seconds:.4f}", "", f"{ours.megabytes:.0f}", "")
+        bench = ["cargo", "bench", "--quiet", "--manifest-path", measure.HERE.parent / "Cargo.toml"]
+        ours = measure.run(*bench, "--bench", "basis", "--", table, FOLDS, widths, penalties, runs).printed[
+            "seconds"
+        ]
+        options = ["--model", "basis", "--domain", "0,1", "--folds", FOLDS, "--no-shuffle"]
+        lists = ["--width", widths, "--penalty", penalties]
+        command = quickest(runs, "fit", table, "--target", "y", "-o", scratch / "model", *options, *lists)
+        measure.print_row(f"{rows:,}", "witena, Rust API", f"{ours:.4f}", "", "")
+        measure.print_row(
+            f"{rows:,}",
+            "witena, whole command",
+            f"{command.seconds:.4f}",
+            f"{command.seconds / ours:.1f}",
+            "",
+        )
         for peer in peers:
-            run = measure.script("basis_peers.py", peer, table)
-            pairs = zip(ours.printed["grid"]["mse"], run.printed["mse"], strict=True)
+            run = measure.script("basis_peers.py", peer, table, runs if peer == "numpy" else 2)
+            pairs = zip(command.printed["grid"]["mse"], run.printed["mse"], strict=True)
             gap = max(abs(a / b - 1) for both in pairs for a, b in zip(*both, strict=True))
-            ratio, size = f"{run.seconds / ours.seconds:.1f}", f"{run.megabytes:.0f}"
-            measure.print_row(f"{rows:,}", peer, f"{run.seconds:.4f}", ratio, size, f"{gap:.0e}")
+            measure.print_row(
+                f"{rows:,}", peer, f"{run.seconds:.4f}", f"{run.seconds / ours:.1f}", f"{gap:.0e}"
+            )
 
 
 def fixed_committee(scratch: Path, rows: int, queries: int) -> tuple[Path, Path]:

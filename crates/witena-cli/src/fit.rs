@@ -1,7 +1,6 @@
 //! `witena fit`
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use clap::Args;
 use witena::Settings;
@@ -45,7 +44,7 @@ pub struct Fit {
 
 impl Fit {
     pub fn run(&self, console: &Console) -> Outcome {
-        let (started, settings) = (Instant::now(), self.settings()?);
+        let settings = self.settings()?;
         settings.validate()?;
         refuse_overwriting(&self.output, &[&self.table])?;
         // Better to learn now than after the fit that the model cannot be saved. A pipe can be opened only once.
@@ -61,9 +60,8 @@ impl Fit {
         if self.json {
             return console.print(json::model(&model));
         }
-        let seconds = started.elapsed().as_secs_f64();
         console.print(format_args!(
-            "Read {} in {}.\n\n{}\n\nFitted in {seconds:.1} s, and saved to {}{}.",
+            "Read {} in {}.\n\n{}\n\nSaved to {}{}.",
             count(table.rows(), "row"),
             table.source(),
             describe::summary(&model),

@@ -4,7 +4,7 @@ use crate::error::excerpt;
 use crate::{Error, Place, Reader, Result};
 
 /// Numbers are refused beyond this size, where their squares and products would overflow.
-const LARGEST_NUMBER: f64 = 1e100;
+const LARGEST_NUMBER: f64 = 1e60;
 
 /// Named columns of equal length.
 ///

@@ -111,7 +111,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn written_numbers_read_back_to_the_bit(numbers in prop::collection::vec((-1.0..1.0, -300..100i32), 1..20)) {
+    fn written_numbers_read_back_to_the_bit(numbers in prop::collection::vec((-1.0..1.0, -300..60i32), 1..20)) {
         let numbers: Vec<f64> = numbers.into_iter().map(|(digits, power)| digits * 10f64.powi(power)).collect();
         let table = read(rewrite(&format!("a\n{}", "1\n".repeat(numbers.len())), &numbers)).unwrap();
         prop_assert_eq!(table.numbers("z").unwrap(), numbers);

@@ -123,7 +123,13 @@ impl BasisSettings {
             )));
         }
         memory::check(bumps as usize + 2, copies, &what, advice)?;
-        Ok(basis::fit(rows, &plan, monitor)?)
+        basis::fit(rows, &plan, monitor).map_err(|error| match error {
+            witena_core::Error::NotPositiveDefinite => Error::Numerical(format!(
+                "{}: the rows do not fix every weight, and the prior is too wide beside the noise to do so; choose a smaller prior sd",
+                table.source()
+            )),
+            other => other.into(),
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{Error, Family, Input, Notice, Result, Settings, Spread, Table};
 pub(crate) const MOST_INPUTS: usize = 1000;
 
 /// A column that varies by less than this would underflow when squared and multiplied.
-const SMALLEST_SPREAD: f64 = 1e-100;
+const SMALLEST_SPREAD: f64 = 1e-60;
 
 /// The names of the inputs, and a notice for each column that was set aside.
 pub(crate) fn choose_inputs(table: &Table, settings: &Settings) -> Result<(Vec<String>, Vec<Notice>)> {

@@ -8,6 +8,9 @@ use crate::model::Engine;
 use crate::settings::{check_count, check_rule, refuse};
 use crate::{Error, Model, Monitor, Notice, Result, Rule, Scores, Silent, Table, memory};
 
+/// Past this, the squares in a score would overflow.
+const LARGEST_PREDICTION: f64 = 1e140;
+
 /// How to predict.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -89,7 +92,7 @@ impl Model {
             let latent = answer.latent_variance
                 + beyond
                 + curves.map_or(0.0, |curves| curves.leverage * (answer.variance - answer.latent_variance));
-            if !(mean.abs() + width * sd).is_finite() {
+            if !(0.0..=LARGEST_PREDICTION).contains(&(mean.abs() + width * sd)) {
                 let cause =
                     "the prediction overflows, as the inputs are too far from the training rows".into();
                 return Err(table.cell_error(row, &self.summary.target, cause).into());

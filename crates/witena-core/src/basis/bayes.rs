@@ -9,6 +9,9 @@ use crate::{Monitor, Result, Spread};
 /// The search for the sds ends at steps of this size in their logs.
 const FINEST_STEP: f64 = 1e-6;
 
+/// A prior sd more than this many times the noise's, over the root of the rows, is lost in rounding.
+const WIDEST_PRIOR: f64 = 1e10;
+
 /// The prior sds of the weights, whose prior means are zero.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Priors {
@@ -50,7 +53,9 @@ impl Sds {
             ((1e-7 * target.scale()).ln(), (1e7 * target.scale().max(target.mean.abs())).ln());
         let at = |logs: [f64; 2]| {
             let [noise, prior] = logs.map(|log| log.clamp(least, most).exp());
-            let sds = Self::new(plan.noise_sd.unwrap_or(noise), plan.prior_sd.unwrap_or(prior), plan);
+            let ratio = WIDEST_PRIOR / (rows as f64).sqrt();
+            let prior = plan.prior_sd.unwrap_or(prior.min(ratio * plan.noise_sd.unwrap_or(noise)));
+            let sds = Self::new(plan.noise_sd.unwrap_or(noise.max(prior / ratio)), prior, plan);
             (sds, ridge.log_evidence(sds.noise, sds.priors.prior_sd, (-target.mean, sds.priors.intercept_sd)))
         };
         let better = |a: &(Self, f64), b: &(Self, f64)| a.1.total_cmp(&b.1);
@@ -78,7 +83,7 @@ impl Sds {
         priors[0] = (-shift, self.priors.intercept_sd);
         let (weights, log_evidence) = statistics.posterior(&priors, self.noise, monitor)?;
         let mut gradient = [
-            statistics.squared_error(weights.mean.as_ref()) / self.noise.powi(2) - statistics.rows as f64,
+            statistics.squared_errors(weights.mean.as_mat())[0] / self.noise.powi(2) - statistics.rows as f64,
             0.0,
             0.0,
         ];

@@ -17,7 +17,7 @@ impl Domain {
     /// The range of each input of `rows`. That of a constant input is made 1 long.
     pub fn of(rows: &Rows) -> Self {
         Self(
-            bounds(rows, 0..rows.len())
+            bounds(rows)
                 .into_iter()
                 .map(|(low, high)| (low, if high > low { high } else { low + low.abs().max(1.0) }))
                 .collect(),
@@ -35,10 +35,10 @@ impl Domain {
     }
 }
 
-/// The lowest and highest of each input in a run of `rows`.
-pub(super) fn bounds(rows: &Rows, run: std::ops::Range<usize>) -> Vec<(f64, f64)> {
+/// The lowest and highest of each input of `rows`.
+pub(super) fn bounds(rows: &Rows) -> Vec<(f64, f64)> {
     let extremes = |d: usize| {
-        let values = run.clone().map(|i| rows.inputs(i)[d]);
+        let values = (0..rows.len()).map(|i| rows.inputs(i)[d]);
         values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)))
     };
     (0..rows.dims()).map(extremes).collect()
@@ -56,27 +56,39 @@ pub fn grid_centres(width: f64) -> Vec<f64> {
         .collect()
 }
 
+/// A bump is this kernel between a point and its centre.
+fn bump(dims: usize, width: f64) -> Kernel {
+    Kernel::sum(vec![Leaf {
+        family: Family::Se,
+        columns: (0..dims).collect(),
+        variance: 1.0,
+        length_scales: vec![width],
+        shape: 1.0,
+    }])
+}
+
+/// Points of the unit domain, laid out for bumps of any width.
+pub(super) struct Places(Points);
+
+impl Places {
+    pub fn new<'a>(dims: usize, count: usize, point: impl Fn(usize) -> &'a [f64]) -> Self {
+        Self(Points::new(&bump(dims, 1.0), vec![0.5; dims], count, point))
+    }
+}
+
 /// Bumps of one width.
 #[derive(Debug, Clone)]
 pub struct Bumps {
     dims: usize,
     width: f64,
     centres: Vec<f64>,
-    /// A bump is this kernel between a point and its centre.
     kernel: Kernel,
 }
 
 impl Bumps {
     /// Bumps at `centres`, which holds one centre after another.
     pub(super) fn new(dims: usize, width: f64, centres: Vec<f64>) -> Self {
-        let leaf = Leaf {
-            family: Family::Se,
-            columns: (0..dims).collect(),
-            variance: 1.0,
-            length_scales: vec![width],
-            shape: 1.0,
-        };
-        Self { dims, width, centres, kernel: Kernel::sum(vec![leaf]) }
+        Self { dims, width, centres, kernel: bump(dims, width) }
     }
 
     /// Bumps on a grid, whose last input changes fastest.
@@ -114,18 +126,11 @@ impl Bumps {
             .collect()
     }
 
-    /// Writes a column of ones to `design`, and then a column for each of the `chosen` bumps at `count` points.
-    pub(super) fn fill<'a>(
-        &self,
-        count: usize,
-        point: impl Fn(usize) -> &'a [f64],
-        chosen: &[usize],
-        mut design: MatMut<'_, f64>,
-    ) {
-        let points = Points::new(&self.kernel, vec![0.5; self.dims], count, point);
-        let centres =
-            Points::new(&self.kernel, vec![0.5; self.dims], chosen.len(), |k| self.centre(chosen[k]));
+    /// Writes a column of ones to `design`, and then a column for each of the `chosen` bumps.
+    pub(super) fn fill(&self, places: &Places, chosen: &[usize], mut design: MatMut<'_, f64>) {
+        let centres = Places::new(self.dims, chosen.len(), |k| self.centre(chosen[k]));
         design.as_mut().col_mut(0).fill(1.0);
+        let [points, centres] = [places, &centres].map(|places| places.0.stretched(self.width));
         self.kernel.fill(&points, &centres, design.subcols_mut(1, chosen.len()));
     }
 

@@ -24,6 +24,9 @@ const SUMS_FIT_FROM: f64 = 1e-9;
 
 const SCORED_ROWS: usize = 1000;
 
+/// Widths are searched side by side while their folds' matrices have no more numbers than this.
+const NUMBERS_AT_ONCE: usize = 1 << 20;
+
 /// Fits the basis model to `rows`, of which there must be as many as `plan`'s validation needs.
 pub fn fit(rows: &Rows, plan: &Plan, monitor: &dyn Monitor) -> Result<(Basis, Account)> {
     let domain = plan.domain.map_or_else(|| Domain::of(rows), |range| Domain(vec![range; rows.dims()]));
@@ -101,10 +104,9 @@ impl Job<'_> {
         let mut grid =
             Grid { widths: all_bumps.iter().map(Bumps::width).collect(), penalties, mse: Vec::new() };
         let mut best: Option<(f64, Choice)> = None;
-        for bumps in all_bumps {
-            self.monitor.progress(Stage::Choosing, grid.mse.len(), grid.widths.len());
-            let (mse, statistics) =
-                errors(&bumps, &self.folds, validation, &grid.penalties, form, self.monitor)?;
+        let penalties = grid.penalties.clone();
+        let search = |bumps: &Bumps| errors(bumps, &self.folds, validation, &penalties, form, self.monitor);
+        self.each_width(all_bumps, search, |bumps, (mse, statistics)| {
             // Errors too large for a number are still to be printed as numbers.
             let mse: Vec<f64> = mse.into_iter().map(|error| error.min(f64::MAX)).collect();
             let (&error, &penalty) = mse
@@ -116,25 +118,47 @@ impl Job<'_> {
                 best = Some((error, Choice::new(bumps, Some(statistics), penalty, None)));
             }
             grid.mse.push(mse);
-        }
+        })?;
         Ok(Choice { grid: Some(grid), ..best.expect("there is a width").1 })
     }
 
     fn by_evidence(&self, all_bumps: Vec<Bumps>) -> Result<Choice> {
         let (count, mut by_width) = (all_bumps.len(), Vec::new());
         let mut best: Option<(f64, Choice)> = None;
-        for bumps in all_bumps {
-            self.monitor.progress(Stage::Choosing, by_width.len(), count);
-            let statistics = self.statistics(&bumps, Form::Root)?;
-            let (sds, evidence) =
-                Sds::likeliest(&Ridge::new(&statistics)?, self.rows, self.target, self.plan);
+        let search = |bumps: &Bumps| {
+            let statistics = self.statistics(bumps, Form::Root)?;
+            Ok((Sds::likeliest(&Ridge::new(&statistics)?, self.rows, self.target, self.plan), statistics))
+        };
+        self.each_width(all_bumps, search, |bumps, ((sds, evidence), statistics)| {
             by_width.push((bumps.width(), evidence));
             if best.as_ref().is_none_or(|best| evidence > best.0) {
                 best = Some((evidence, Choice::new(bumps, Some(statistics), sds.penalty(), Some(sds))));
             }
-        }
+        })?;
         by_width.retain(|_| count > 1);
         Ok(Choice { evidence_by_width: by_width, ..best.expect("there is a width").1 })
+    }
+
+    /// Runs `search` at each width, and hands the results to `take` in order.
+    fn each_width<T: Send>(
+        &self,
+        all_bumps: Vec<Bumps>,
+        search: impl Fn(&Bumps) -> Result<T> + Sync,
+        mut take: impl FnMut(Bumps, T),
+    ) -> Result<()> {
+        let (count, mut waiting) = (all_bumps.len(), all_bumps);
+        while !waiting.is_empty() {
+            self.monitor.progress(Stage::Choosing, count - waiting.len(), count);
+            let mut numbers = 0;
+            let fits = |bumps: &&Bumps| {
+                numbers += self.folds.len() * bumps.len().pow(2);
+                numbers <= NUMBERS_AT_ONCE
+            };
+            let some: Vec<_> = waiting.drain(..waiting.iter().take_while(fits).count().max(1)).collect();
+            let results: Vec<_> = some.par_iter().with_max_len(1).map(&search).collect::<Result<_>>()?;
+            some.into_iter().zip(results).for_each(|(bumps, result)| take(bumps, result));
+        }
+        Ok(())
     }
 
     /// The model, for the target less its average, and its log evidence if it is Bayesian.
@@ -176,7 +200,7 @@ impl Job<'_> {
     /// little of the noise, and the target's own spread stands in for the rest.
     fn residual_sd(&self, ridge: &Ridge, statistics: &Statistics, penalty: f64) -> f64 {
         let freedom = (self.rows as f64 - ridge.effective_parameters(penalty)).max(0.0);
-        let squares = statistics.squared_error(ridge.weights(penalty).as_ref());
+        let squares = statistics.squared_errors(ridge.weights(penalty).as_mat())[0];
         ((squares + (1.0 - freedom).max(0.0) * self.target.sd.powi(2)) / freedom.max(1.0)).sqrt()
     }
 

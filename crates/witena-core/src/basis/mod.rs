@@ -20,6 +20,8 @@ pub use fit::fit;
 pub use plan::{MOST_BUMPS, Plan, Select, Validation};
 pub use search::Grid;
 
+use bumps::Places;
+
 use crate::linear::Weights;
 use crate::numerics::dense::product;
 use crate::numerics::lanes::TILE;
@@ -101,7 +103,11 @@ impl Basis {
             queries.iter().map(|query| self.report.domain.to_unit(query).collect()).collect();
         let all: Vec<usize> = (0..self.bumps.len()).collect();
         let mut design = Mat::zeros(queries.len(), all.len() + 1);
-        self.bumps.fill(queries.len(), |i| &unit[i], &all, design.as_mut());
+        self.bumps.fill(
+            &Places::new(self.report.domain.0.len(), unit.len(), |i| &unit[i]),
+            &all,
+            design.as_mut(),
+        );
         design
     }
 

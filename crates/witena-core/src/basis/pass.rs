@@ -1,12 +1,10 @@
 //! A pass over the rows. They are cut into compact chunks, each of which only a few bumps reach, and only one
 //! chunk's part of the design matrix exists at a time.
 
-use std::ops::Range;
-
 use faer::{Mat, MatMut};
 use rayon::prelude::*;
 
-use super::bumps::{Bumps, bounds};
+use super::bumps::{Bumps, Places, bounds};
 use crate::linear::{Form, Statistics};
 use crate::neighbours::tree_order;
 use crate::{Monitor, Result, Rows};
@@ -21,21 +19,34 @@ const LEAST_CHUNKS_PER_TASK: usize = 32;
 
 /// Rows that are held out together, with their inputs in the unit domain.
 pub(super) struct Fold {
-    rows: Rows,
     chunks: Vec<Chunk>,
 }
 
 struct Chunk {
-    run: Range<usize>,
+    places: Places,
+    targets: Vec<f64>,
     bounds: Vec<(f64, f64)>,
 }
 
 impl Fold {
     pub fn new(rows: &Rows) -> Self {
         let size = (rows.len() / CHUNKS_WANTED).next_power_of_two().clamp(CHUNK_ROWS.0, CHUNK_ROWS.1);
-        let rows = rows.select(&tree_order(rows, &vec![1.0; rows.dims()], size));
-        let runs = (0..rows.len()).step_by(size).map(|start| start..rows.len().min(start + size));
-        Self { chunks: runs.map(|run| Chunk { bounds: bounds(&rows, run.clone()), run }).collect(), rows }
+        let chunk = |members: &[u32]| {
+            let rows = rows.select(members);
+            let targets = (0..rows.len()).map(|i| rows.target(i)).collect();
+            Chunk {
+                places: Places::new(rows.dims(), rows.len(), |i| rows.inputs(i)),
+                targets,
+                bounds: bounds(&rows),
+            }
+        };
+        Self {
+            chunks: tree_order(rows, &vec![1.0; rows.dims()], size)
+                .par_chunks(size)
+                .with_min_len(LEAST_CHUNKS_PER_TASK)
+                .map(chunk)
+                .collect(),
+        }
     }
 
     /// The statistics of the intercept, the bumps and the target.
@@ -57,12 +68,11 @@ impl Fold {
     ) -> Result<Vec<T>> {
         let task = |chunks: &[Chunk]| {
             let (mut gathered, mut block) = (start(), Mat::new());
-            for Chunk { run, bounds } in chunks {
+            for Chunk { places, targets, bounds } in chunks {
                 let chosen = bumps.reaching(bounds);
-                block.resize_with(run.len(), chosen.len() + 2, |_, _| 0.0);
-                bumps.fill(run.len(), |i| self.rows.inputs(run.start + i), &chosen, block.as_mut());
-                let targets = block.col_as_slice_mut(chosen.len() + 1).iter_mut().zip(run.clone());
-                targets.for_each(|(target, row)| *target = self.rows.target(row));
+                block.resize_with(targets.len(), chosen.len() + 2, |_, _| 0.0);
+                bumps.fill(places, &chosen, block.as_mut());
+                block.col_as_slice_mut(chosen.len() + 1).copy_from_slice(targets);
                 let columns: Vec<_> = [0]
                     .into_iter()
                     .chain(chosen.iter().map(|bump| bump + 1))

@@ -37,37 +37,21 @@ pub(super) fn errors(
         let all = parts.remove(0);
         return Ok((leave_one_out(bumps, &folds[0], &all, penalties, monitor)?, all));
     }
-    // What a fold is fitted to is added up from both ends: nothing is subtracted, so nothing cancels.
-    let (mut before, after) = rayon::join(|| running_sums(parts.iter()), || running_sums(parts.iter().rev()));
-    let tested = if let Validation::Set(_) = validation { 1 } else { parts.len() };
-    let errors_of = |fold: usize| {
+    let mut others = Statistics::complements(&parts);
+    let all = others.remove(parts.len()).finish();
+    others.truncate(if let Validation::Set(_) = validation { 1 } else { parts.len() });
+    let errors_of = |(others, own): (Statistics, &Statistics)| {
         monitor.check()?;
-        let mut others = before[fold].clone();
-        others.add(&after[parts.len() - 1 - fold]);
-        let (ridge, own) = (Ridge::new(&others.finish())?, &parts[fold]);
-        Ok(penalties
-            .iter()
-            .map(|&penalty| own.squared_error(ridge.weights(penalty).as_ref()) / own.rows as f64)
+        Ok(own
+            .squared_errors(others.ridge_weights(penalties)?.as_ref())
+            .into_iter()
+            .map(|sum| sum / own.rows as f64)
             .collect())
     };
     let errors: Vec<Vec<f64>> =
-        (0..tested).into_par_iter().with_max_len(1).map(errors_of).collect::<Result<_>>()?;
-    let average = |p: usize| errors.iter().map(|fold| fold[p]).sum::<f64>() / tested as f64;
-    Ok(((0..penalties.len()).map(average).collect(), before.swap_remove(parts.len())))
-}
-
-/// The sums of none, one, and so on up to all of `parts`, of which there must be some.
-fn running_sums<'a>(parts: impl Iterator<Item = &'a Statistics>) -> Vec<Statistics> {
-    let mut sums: Vec<Statistics> = Vec::new();
-    for part in parts {
-        if sums.is_empty() {
-            sums.push(Statistics::new(part.form(), part.features()));
-        }
-        let mut next = sums[sums.len() - 1].clone();
-        next.add(part);
-        sums.push(next.finish());
-    }
-    sums
+        others.into_par_iter().zip(&parts).with_max_len(1).map(errors_of).collect::<Result<_>>()?;
+    let average = |p: usize| errors.iter().map(|fold| fold[p]).sum::<f64>() / errors.len() as f64;
+    Ok(((0..penalties.len()).map(average).collect(), all))
 }
 
 /// A row's error when left out is its residual over 1 − h, where h is its entry on the hat matrix's diagonal.

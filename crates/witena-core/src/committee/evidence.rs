@@ -37,7 +37,7 @@ impl Committee {
     ///
     /// That covariance is block-diagonal plus low rank, so it is a linear model with block noise.
     pub fn exact_log_evidence(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<f64> {
-        let basis = QueryBasis::new(&self.process.kernel, queries, monitor)?;
+        let basis = QueryBasis::new(&self.process.kernel, &self.index.middle()?, queries, monitor)?;
         let mut sums = Statistics::new(Form::Sums, basis.rank());
         let experts = Experts::passing(self.modules()?);
         experts.fold(

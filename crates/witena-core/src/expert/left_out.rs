@@ -78,7 +78,7 @@ impl LeftOut {
                 columns[(a, b + 1)] = 1.0;
             }
         }
-        Cholesky::of(block.as_ref(), 0.0, monitor)?.whiten(columns.as_mut(), monitor)?;
+        Cholesky::of_nearly_singular(block.as_ref(), monitor)?.whiten(columns.as_mut(), monitor)?;
         let residual = |(b, &row): (usize, &u32)| {
             let column = columns.col(b + 1);
             let (along, square) = (column.transpose() * columns.col(0), column.transpose() * column);

@@ -44,6 +44,18 @@ impl Points {
         Self { len, origin, leaves }
     }
 
+    /// The same points for a kernel of stationary leaves whose length-scales are all `factor` times as long.
+    pub fn stretched(&self, factor: f64) -> Self {
+        let shrink = 1.0 / factor;
+        let leaf =
+            |lanes: &Vec<Lanes>| lanes.iter().map(|lanes| Lanes(lanes.0.map(|z| z * shrink))).collect();
+        Self { len: self.len, origin: self.origin.clone(), leaves: self.leaves.iter().map(leaf).collect() }
+    }
+
+    pub fn origin(&self) -> &[f64] {
+        &self.origin
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }

@@ -1,6 +1,6 @@
 //! One tile of a kernel matrix.
 
-use faer::{Mat, MatMut, MatRef};
+use faer::{Mat, MatMut};
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
 use super::{Family, Formula, Kernel, Leaf, Points};
@@ -30,17 +30,24 @@ impl Kernel {
         matrix
     }
 
-    /// Overwrites `matrix` with the same.
+    /// Overwrites `matrix`, whose columns must be contiguous, with the same.
     pub(crate) fn fill(&self, rows: &Points, columns: &Points, mut matrix: MatMut<'_, f64>) {
         let mut tile = EMPTY_TILE;
         for (b, a) in (0..columns.blocks()).flat_map(|b| (0..rows.blocks()).map(move |a| (b, a))) {
             let (height, width) = (rows.block_len(a), columns.block_len(b));
             TilePair { kernel: self, lanes: (rows, a), columns: (columns, b) }.covariances(&mut tile);
-            let values = MatRef::<f64>::from_column_major_slice(bytemuck::cast_slice(&tile), TILE, TILE);
-            matrix
-                .as_mut()
-                .submatrix_mut(a * TILE, b * TILE, height, width)
-                .copy_from(values.get(..height, ..width));
+            for (c, lanes) in tile.iter().enumerate().take(width) {
+                let column = matrix
+                    .as_mut()
+                    .col_mut(b * TILE + c)
+                    .try_as_col_major_mut()
+                    .expect("columns are contiguous");
+                match &mut column.as_slice_mut()[a * TILE..] {
+                    // A copy of a known length needs no call.
+                    whole if height == TILE => whole[..TILE].copy_from_slice(&lanes.0),
+                    part => part[..height].copy_from_slice(&lanes.0[..height]),
+                }
+            }
         }
     }
 }

@@ -40,7 +40,7 @@ impl Statistics {
         let matrix = all.finish().matrix;
         let (factor, whitened, unexplained) = match self.form {
             Form::Sums => {
-                let factor = Cholesky::of(matrix.get(..count, ..count), 0.0, monitor)?;
+                let factor = Cholesky::of_nearly_singular(matrix.get(..count, ..count), monitor)?;
                 let mut whitened = matrix.get(count, ..count).transpose().to_owned();
                 factor.whiten(whitened.as_mat_mut(), monitor)?;
                 let unexplained = matrix[(count, count)] - whitened.transpose() * &whitened;

@@ -9,7 +9,7 @@ use faer::{Col, Mat};
 
 use super::{Form, Statistics, Weights};
 use crate::Result;
-use crate::numerics::dense::{add_gram, apply, eigen, singular};
+use crate::numerics::dense::{add_gram, apply, eigen, singular, solve_shifted};
 
 /// Singular values below this share of the intercept's are rounding error, and count as zero.
 const SMALLEST_SINGULAR: f64 = 1e-12;
@@ -28,6 +28,37 @@ pub(crate) struct Ridge {
     pub moments: Col<f64>,
 }
 
+impl Statistics {
+    /// [`Ridge::weights`] at each penalty, as columns. Sums need penalties far above their rounding error.
+    pub fn ridge_weights(self, penalties: &[f64]) -> Result<Mat<f64>> {
+        let count = self.features() - 1;
+        let mut weights = Mat::zeros(count + 1, penalties.len());
+        if self.form == Form::Root {
+            let ridge = Ridge::new(&self.finish())?;
+            weights
+                .col_iter_mut()
+                .zip(penalties)
+                .for_each(|(mut column, &penalty)| column.copy_from(ridge.weights(penalty)));
+            return Ok(weights);
+        }
+        let (means, mut centred) = self.centred_sums();
+        let (gram, moments) = centred.get_mut(1.., 1..count + 1).split_at_row_mut(count);
+        let slopes = solve_shifted(gram, moments.as_ref().row(0).transpose(), penalties);
+        for (p, slopes) in slopes.col_iter().enumerate() {
+            weights[(0, p)] = means[count] - means.get(..count).transpose() * slopes;
+            weights.get_mut(1.., p).copy_from(slopes);
+        }
+        Ok(weights)
+    }
+
+    /// The averages of all columns after the intercept, and the sums with those columns centred.
+    fn centred_sums(mut self) -> (Col<f64>, Mat<f64>) {
+        let means = self.matrix.get(1.., 0) / self.rows as f64;
+        add_gram(self.matrix.get_mut(1.., 1..), means.transpose().as_mat(), -(self.rows as f64));
+        (means, self.matrix)
+    }
+}
+
 impl Ridge {
     /// Decomposes the [finished](Statistics::finish) statistics of one or more rows.
     pub fn new(statistics: &Statistics) -> Result<Self> {
@@ -35,9 +66,9 @@ impl Ridge {
         let least = SMALLEST_SINGULAR.powi(2) * rows;
         let (means, total, directions, strengths, moments);
         if statistics.form == Form::Sums {
-            means = matrix.get(1.., 0) / rows;
-            let mut centred = matrix.get(1.., 1..).to_owned();
-            add_gram(centred.as_mut(), means.transpose().as_mat(), -rows);
+            let centred;
+            (means, centred) = statistics.clone().centred_sums();
+            let centred = centred.get(1.., 1..);
             (strengths, directions) = eigen(centred.get(..count, ..count))?;
             moments = apply(directions.transpose(), centred.get(count, ..count).transpose());
             total = centred[(count, count)];

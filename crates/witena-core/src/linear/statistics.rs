@@ -1,8 +1,8 @@
 //! What a linear model needs to know of its rows.
 
-use faer::{ColRef, Mat, MatMut};
+use faer::{Mat, MatMut, MatRef};
 
-use crate::numerics::dense::{add_gram, apply, triangle};
+use crate::numerics::dense::{add_gram, lower_product, product, triangle};
 
 /// How the products of the columns A = [Φ y] are held.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub(crate) struct Statistics {
 }
 
 /// A root gathers this many rows per column before they are reduced to a triangle again.
-const ROOT_SLACK: usize = 3;
+const ROOT_SLACK: usize = 2;
 
 impl Statistics {
     /// The statistics of no rows.
@@ -71,6 +71,24 @@ impl Statistics {
         }
     }
 
+    /// For each of `parts`, the statistics of all the others; and last, those of all. There must be some.
+    pub fn complements(parts: &[Self]) -> Vec<Self> {
+        let none = Self::new(parts[0].form, parts[0].features());
+        // They are added up from both ends: nothing is subtracted, so nothing cancels.
+        let mut others = vec![none.clone()];
+        for part in parts {
+            let mut next = others[others.len() - 1].clone();
+            next.add(part);
+            others.push(next);
+        }
+        let mut after = none;
+        for (others, next) in others.iter_mut().zip(&parts[1..]).rev() {
+            after.add(next);
+            others.add(&after);
+        }
+        others
+    }
+
     /// The same statistics as a square matrix.
     pub fn finish(mut self) -> Self {
         if self.form == Form::Root {
@@ -80,31 +98,32 @@ impl Statistics {
         self
     }
 
-    /// |y − Φw|².
-    pub fn squared_error(&self, weights: ColRef<'_, f64>) -> f64 {
-        let signed: Vec<f64> = weights.iter().copied().chain([-1.0]).collect();
+    /// |y − Φw|² for each column w of `weights`.
+    pub fn squared_errors(&self, weights: MatRef<'_, f64>) -> Vec<f64> {
+        let mut signed = weights.to_owned();
+        signed.resize_with(weights.nrows() + 1, weights.ncols(), |_, _| -1.0);
         if self.form == Form::Root {
-            return apply(self.matrix.as_ref(), ColRef::from_slice(&signed)).squared_norm_l2();
+            return product(self.matrix.as_ref(), signed.as_ref())
+                .col_iter()
+                .map(|errors| errors.squared_norm_l2())
+                .collect();
         }
-        let term = |a: usize| {
-            let column = self.matrix.col(a);
-            signed[a]
-                * (2.0 * (column.get(a..).transpose() * ColRef::from_slice(&signed[a..]))
-                    - column[a] * signed[a])
-        };
-        (0..signed.len()).map(term).sum::<f64>().max(0.0)
+        let (pushed, diagonal) =
+            (lower_product(self.matrix.as_ref(), signed.as_ref()), self.matrix.diagonal().column_vector());
+        let term =
+            |w: usize, a: usize| signed[(a, w)] * (2.0 * pushed[(a, w)] - diagonal[a] * signed[(a, w)]);
+        (0..weights.ncols()).map(|w| (0..signed.nrows()).map(|a| term(w, a)).sum::<f64>().max(0.0)).collect()
     }
 
     fn append(&mut self, rows: &Mat<f64>, columns: impl Iterator<Item = usize>) {
         let (first, width) = self.matrix.shape();
-        if first + rows.nrows() > ROOT_SLACK * width {
-            self.matrix = triangle(self.matrix.as_mut());
-        }
-        let first = self.matrix.nrows();
-        self.matrix.reserve(ROOT_SLACK * width, width);
+        self.matrix.reserve((ROOT_SLACK + 1) * width, width);
         self.matrix.resize_with(first + rows.nrows(), width, |_, _| 0.0);
         columns
             .zip(rows.col_iter())
             .for_each(|(column, values)| self.matrix.get_mut(first.., column).copy_from(values));
+        if self.matrix.nrows() >= ROOT_SLACK * width {
+            self.matrix = triangle(self.matrix.as_mut());
+        }
     }
 }

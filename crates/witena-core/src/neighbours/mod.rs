@@ -113,6 +113,11 @@ impl RowIndex {
         Ok(Rows::new(self.metric.len(), known_noise, values))
     }
 
+    /// The inputs of a row in the midst of the others, from which distances can be taken without losing digits.
+    pub fn middle(&self) -> Result<Vec<f64>> {
+        Ok(self.select([self.len as u32 / 2].into_iter())?.inputs(0).to_vec())
+    }
+
     /// A copy of all rows.
     pub fn all_rows(&self) -> Result<Rows> {
         self.select(0..self.len as u32)

@@ -53,19 +53,31 @@ impl Cholesky {
 
     /// Factors a copy of the lower triangle of `matrix`, with `shift` added to its diagonal.
     pub fn of(matrix: MatRef<'_, f64>, shift: f64, monitor: &dyn Monitor) -> Result<Self> {
-        let mut copy = Lower::new(matrix.nrows())?;
-        copy.view_mut().copy_from_triangular_lower(matrix);
-        copy.view_mut().diagonal_mut().column_vector_mut().iter_mut().for_each(|entry| *entry += shift);
-        Self::new(copy, monitor)
+        Self::of_changed(matrix, |entry| entry + shift, monitor)
     }
 
-    /// The same for a matrix of entries up to about 1 that only rounding keeps from factoring: the shift is
-    /// the least that helps.
+    /// The same for a matrix that only rounding can keep from factoring. The shift is the least that helps, and
+    /// grows with any entry above 1.
     pub fn of_nearly_singular(matrix: MatRef<'_, f64>, monitor: &dyn Monitor) -> Result<Self> {
-        let mut attempts = SHIFTS.into_iter().map(|shift| Self::of(matrix, shift, monitor));
-        attempts
-            .find(|attempt| !matches!(attempt, Err(Error::NotPositiveDefinite)))
-            .unwrap_or(Err(Error::NotPositiveDefinite))
+        let attempt = |shift: f64| Self::of_changed(matrix, |entry| entry + shift * entry.max(1.0), monitor);
+        let found =
+            SHIFTS.into_iter().map(attempt).find(|made| !matches!(made, Err(Error::NotPositiveDefinite)));
+        found.unwrap_or(Err(Error::NotPositiveDefinite))
+    }
+
+    fn of_changed(
+        matrix: MatRef<'_, f64>,
+        diagonal: impl Fn(f64) -> f64,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        let mut copy = Lower::new(matrix.nrows())?;
+        copy.view_mut().copy_from_triangular_lower(matrix);
+        copy.view_mut()
+            .diagonal_mut()
+            .column_vector_mut()
+            .iter_mut()
+            .for_each(|entry| *entry = diagonal(*entry));
+        Self::new(copy, monitor)
     }
 
     /// The factor that a QR decomposition found as `upper` = Lᵀ, whatever the signs of its rows.

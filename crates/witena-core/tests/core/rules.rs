@@ -171,10 +171,10 @@ fn every_rule_interpolates_without_noise_and_is_finite_far_away() {
     let (committee, far) = (committee(process("matern32()", 2, 0.0), &rows, 20), [1e30, -1e30]);
     for rule in [Rule::Bcm, Rule::BcmPointwise, Rule::Poe, Rule::Gpoe, Rule::Rbcm, Rule::Grbcm, Rule::Nested]
     {
-        let answers = predict(&committee, &[rows.inputs(3), rows.inputs(59), &far], rule);
-        assert_close(answers[0].mean, rows.target(3), 1e-5);
-        assert_close(answers[1].mean, rows.target(59), 1e-5);
-        assert_close(answers[2].mean, 0.0, 1e-9);
-        assert!(answers[0].variance < 1e-8 && answers[2].variance > 0.3, "{rule:?}: {answers:?}");
+        let answers = predict(&committee, &[&far, rows.inputs(3), rows.inputs(59)], rule);
+        assert_close(answers[1].mean, rows.target(3), 1e-5);
+        assert_close(answers[2].mean, rows.target(59), 1e-5);
+        assert_close(answers[0].mean, 0.0, 1e-9);
+        assert!(answers[1].variance < 1e-8 && answers[0].variance > 0.3, "{rule:?}: {answers:?}");
     }
 }

@@ -235,7 +235,7 @@ fn a_far_query_returns_to_the_trend_with_a_wide_interval() {
         PROCESSES.into_iter().flat_map(|method| [(method, Mean::Constant), (method, Mean::Linear)])
     {
         let model = data.fit(&with(method, |settings| settings.mean = mean));
-        let queries = Data(vec![vec![0.5, 0.5, 0.0], vec![1e9, -1e9, 0.0], vec![1e100, -1e100, 0.0]]);
+        let queries = Data(vec![vec![0.5, 0.5, 0.0], vec![1e9, -1e9, 0.0], vec![1e60, -1e60, 0.0]]);
         let predictions = model.predict(&queries.table()).unwrap();
         for far in [1, 2] {
             let trend = model.summary().trend.at(&queries.0[far]);

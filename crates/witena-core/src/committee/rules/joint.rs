@@ -34,10 +34,15 @@ pub(crate) struct QueryBasis<'a> {
 }
 
 impl<'a> QueryBasis<'a> {
-    /// Factors the prior covariance of `queries`, taking the least determined query at each step.
-    pub fn new(kernel: &Kernel, queries: &[&'a [f64]], monitor: &dyn Monitor) -> Result<Self> {
-        let origin = queries.first().map_or(Vec::new(), |query| query.to_vec());
-        let points = Points::new(kernel, origin, queries.len(), |i| queries[i]);
+    /// Factors the prior covariance of `queries`, taking the least determined query at each step. `origin` is
+    /// any point among the training rows.
+    pub fn new(
+        kernel: &Kernel,
+        origin: &[f64],
+        queries: &[&'a [f64]],
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        let points = Points::new(kernel, origin.to_vec(), queries.len(), |i| queries[i]);
         let (prior, mut root) = (kernel.matrix(&points, &points), Mat::zeros(queries.len(), queries.len()));
         let (mut left, mut places) = (vec![1.0; queries.len()], Vec::new());
         let loosest = |left: &[f64]| {
@@ -78,7 +83,7 @@ impl<'a> QueryBasis<'a> {
 
     /// What a module with a kernel of its own says of them. Its weights are a linear function of these.
     fn foreign_statistics(&self, expert: &Posterior, monitor: &dyn Monitor) -> Result<Statistics> {
-        let own = Self::new(&expert.process.kernel, &self.pivots, monitor)?;
+        let own = Self::new(&expert.process.kernel, expert.points.origin(), &self.pivots, monitor)?;
         let mut change = Mat::from_fn(own.rank(), self.rank(), |a, b| self.corner[(own.places[a], b)]);
         solve_lower_triangular_in_place(own.corner.as_ref(), change.as_mut(), Par::Seq);
         own.statistics_in(Some(&change), expert, monitor)
@@ -131,11 +136,12 @@ pub(super) fn predict(
     size: usize,
     monitor: &dyn Monitor,
 ) -> Result<Vec<Prediction>> {
-    let experts = committee.experts()?;
+    let (experts, origin) = (committee.experts()?, committee.index.middle()?);
     let process = committee.process_of(experts.modules.len() - 1);
     let mut answers = Vec::with_capacity(queries.len());
     for group in queries.chunks(size * (NUMBERS_AT_ONCE / (size + 8).pow(2)).max(1)) {
-        let bases = group.par_chunks(size).map(|block| QueryBasis::new(&process.kernel, block, monitor));
+        let bases =
+            group.par_chunks(size).map(|block| QueryBasis::new(&process.kernel, &origin, block, monitor));
         let bases: Vec<_> = bases.collect::<Result<_>>()?;
         let work = |expert: &Posterior| {
             let ask = if expert.process.kernel == process.kernel {

@@ -29,10 +29,10 @@ pub(super) fn predict(
     monitor: &dyn Monitor,
 ) -> Result<Vec<Prediction>> {
     let (experts, index, process) = (committee.experts()?, &committee.index, &committee.process);
-    let origin = index.select([index.len() as u32 / 2].into_iter())?;
+    let origin = index.middle()?;
     let points = |module: &Vec<u32>| {
         let rows = index.select(module.iter().copied())?;
-        Ok(Points::new(&process.kernel, origin.inputs(0).to_vec(), rows.len(), |i| rows.inputs(i)))
+        Ok(Points::new(&process.kernel, origin.clone(), rows.len(), |i| rows.inputs(i)))
     };
     let points: Vec<Points> = experts.modules.par_iter().map(points).collect::<Result<_>>()?;
 
