@@ -1,6 +1,7 @@
 """Writes the example tables beside this file. They are made up: a formula plus seeded noise."""
 
 import csv
+import math
 import random
 from pathlib import Path
 
@@ -15,6 +16,12 @@ def cooling(rng: random.Random) -> list[float]:
     return [power, airflow, fins, humidity, round(temperature, 2)]
 
 
+def ringing(rng: random.Random) -> list[float]:
+    """A sensor's reading over the two seconds after a knock."""
+    time = round(rng.uniform(0, 2), 3)
+    return [time, round(math.exp(-time) * math.sin(9 * time) + rng.gauss(0, 0.08), 3)]
+
+
 def write(name: str, header: list[str], rows: list[list[float]]) -> None:
     with (Path(__file__).parent / name).open("w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([header, *rows])
@@ -25,6 +32,7 @@ def main() -> None:
     header = ["power", "airflow", "fins", "humidity", "temperature"]
     write("cooling-runs.csv", header, [cooling(rng) for _ in range(300)])
     write("cooling-checks.csv", header, [cooling(rng) for _ in range(100)])
+    write("ringing.csv", ["time", "reading"], [ringing(rng) for _ in range(200)])
 
 
 if __name__ == "__main__":

@@ -125,12 +125,13 @@ fn basis(report: &BasisReport) -> Vec<Line> {
 fn search(report: &BasisReport) -> Option<String> {
     let starred = |value: String, chosen: bool| if chosen { value + "*" } else { value };
     if let Some(Grid { widths, penalties, mse }) = &report.grid {
-        let least = mse.iter().flatten().copied().fold(f64::INFINITY, f64::min);
         let header = ["width".to_owned()].into_iter().chain(penalties.iter().copied().map(short)).collect();
         let row = |(width, errors): (&f64, &Vec<f64>)| {
             [short(*width)]
                 .into_iter()
-                .chain(errors.iter().map(|&error| starred(number(error), error == least)))
+                .chain(errors.iter().zip(penalties).map(|(&error, &penalty)| {
+                    starred(number(error), (*width, penalty) == (report.width, report.penalty))
+                }))
                 .collect()
         };
         let table = grid([header].into_iter().chain(widths.iter().zip(mse).map(row)));

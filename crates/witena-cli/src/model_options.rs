@@ -69,7 +69,7 @@ struct BasisOptions {
     /// The ends of every input's domain [default: each one's range]
     #[arg(long, value_name = "LO,HI", value_parser = pair, allow_hyphen_values = true)]
     domain: Option<(f64, f64)>,
-    /// Put the bumps at this many training rows [default: a grid for up to 3 inputs, else 512 rows]
+    /// Put the bumps at this many training rows [default: a grid for up to 3 inputs, else up to 512 rows]
     #[arg(long, value_name = "N")]
     centres: Option<usize>,
     /// Search by this many folds [default: 10]

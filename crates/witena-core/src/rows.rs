@@ -1,3 +1,5 @@
+use std::cmp::Ordering;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -81,6 +83,27 @@ impl Rows {
     /// The position of every row.
     pub fn positions(&self) -> Vec<u32> {
         (0..self.len() as u32).collect()
+    }
+
+    /// Sorts `members` by their inputs, and cuts them into sets of copies: repeated inputs whose targets all
+    /// agree. Repeats that differ are measurements, and each is a set of its own, as is any other row.
+    pub(crate) fn copies<'a>(&self, members: &'a mut [u32]) -> Vec<&'a [u32]> {
+        let inputs = |row: &u32| self.inputs(*row as usize);
+        let mut keyed: Vec<_> =
+            members.iter().map(|row| (inputs(row).first().map_or(0.0, |x| x + 0.0), *row)).collect();
+        let tie =
+            |a: &u32, b: &u32| inputs(a).partial_cmp(inputs(b)).unwrap_or(Ordering::Equal).then(a.cmp(b));
+        keyed.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then_with(|| tie(&a.1, &b.1)));
+        members.iter_mut().zip(&keyed).for_each(|(member, (_, row))| *member = *row);
+        let (mut sets, mut rest) = (Vec::with_capacity(members.len()), &*members);
+        for run in keyed.chunk_by(|a, b| a.0 == b.0 && inputs(&a.1) == inputs(&b.1)) {
+            let repeats;
+            (repeats, rest) = rest.split_at(run.len());
+            let agree =
+                repeats[1..].iter().all(|&row| self.target(row as usize) == self.target(repeats[0] as usize));
+            sets.extend(repeats.chunks(if agree { repeats.len() } else { 1 }));
+        }
+        sets
     }
 
     /// Replaces each target by `change(inputs, target)`.

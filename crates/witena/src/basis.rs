@@ -30,7 +30,7 @@ pub struct BasisSettings {
     pub penalties: Vec<f64>,
     /// The low and high end of every input; each one's own range if `None`.
     pub domain: Option<(f64, f64)>,
-    /// How many training rows serve as centres. If `None`, up to 3 inputs get a grid, and more get 512 rows.
+    /// How many training rows serve as centres. If `None`, up to 3 inputs get a grid, and more get up to 512 rows.
     pub centres: Option<usize>,
     /// Which rows are held out; 10 folds if `None` and there is a list to search.
     pub validation: Option<Validation>,
@@ -81,6 +81,10 @@ impl BasisSettings {
             (
                 penalised && self.prior_sd.is_some(),
                 "a penalty and a prior sd say the same thing; give one of them",
+            ),
+            (
+                by_rows && self.prior_sd.is_some() && self.noise_sd.is_none(),
+                "held-out rows choose only the width of a Bayesian fit; give a noise sd too, or select by evidence",
             ),
             (
                 by_rows && self.intercept_sd.is_some() && self.prior_sd.is_none(),

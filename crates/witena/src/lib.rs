@@ -48,3 +48,7 @@ pub use witena_core::scores::Scores;
 pub use witena_core::trend::{Curves, Mean, Trend};
 pub use witena_core::{Monitor, Silent, Spread, Stage};
 pub use witena_table::{Error as TableError, Table};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct ManualExamples;

@@ -4,5 +4,7 @@ mod bad_input;
 mod classical;
 mod commands;
 #[cfg(unix)]
+mod docs;
+#[cfg(unix)]
 mod pipes_and_signals;
 mod support;

@@ -7,22 +7,23 @@
 use crate::Rows;
 use crate::neighbours::{LEAF_ROWS, tree_order};
 
-/// At most one row in this many is an outlier. Smaller tables may have one.
-const RAREST: usize = 50;
-const FEWEST_ROWS: usize = 24;
+/// At most one row in this many is an outlier.
+const RAREST: usize = 16;
 
-/// The least distance from the local median, in local widths. A Gaussian's width is about 3 sds.
-const GROSS: f64 = 3.5;
+/// The least distance from the local median, in local widths. A Gaussian's width is about 2.5 sds.
+const GROSS: f64 = 2.5;
 
-/// How many times as unusual as any other row the least outlier must be.
+/// How many times as unusual as any other row the least outlier must be. A heavy tail often throws one row far
+/// out but seldom several, so k outliers need the kth root of the second number too.
 const GAP: f64 = 2.0;
+const LONE_GAP: f64 = 6.0;
 
 /// The rows next to a suspect that are asked whether it is the top of a real peak.
 const WITNESSES: usize = 4;
 
 /// The positions of the gross outliers, in order.
 pub fn find(rows: &Rows) -> Vec<u32> {
-    if rows.len() < FEWEST_ROWS {
+    if rows.len() < RAREST {
         return Vec::new();
     }
     let metric: Vec<f64> = rows.input_spreads().iter().map(|spread| 1.0 / spread.scale()).collect();
@@ -45,14 +46,7 @@ pub fn find(rows: &Rows) -> Vec<u32> {
     let offset = |place: usize| rows.target(order[place] as usize) - middles[leaf_of(place)].0;
     let size = |place: usize| offset(place).abs() / middles[leaf_of(place)].1.max(wide);
     let leans = |other: usize, towards: usize| offset(other) * offset(towards).signum() > wide;
-    let mut suspects: Vec<usize> = (0..order.len()).filter(|&place| size(place) > GROSS / GAP).collect();
-    suspects.sort_by(|&a, &b| size(b).total_cmp(&size(a)));
-    let stands_apart = |&count: &usize| {
-        let least = size(suspects[count - 1]);
-        least > GROSS && suspects.get(count).is_none_or(|&next| least > GAP * size(next))
-    };
-    let count = (1..=suspects.len().min((rows.len() / RAREST).max(1))).rev().find(stands_apart);
-    suspects.truncate(count.unwrap_or(0));
+    let mut suspects = standing_apart((0..order.len()).map(size).collect());
     // A pole or a ridge along one input has its shoulders along that input, however far off they are in others.
     let on_ridge = |&place: &usize| {
         let beside = |d: usize| {
@@ -99,10 +93,23 @@ pub fn find(rows: &Rows) -> Vec<u32> {
     found
 }
 
-/// The median, and the width that holds all but the outer tenth on each side.
+/// The places of the greatest `sizes`, down to the last clear gap.
+fn standing_apart(sizes: Vec<f64>) -> Vec<usize> {
+    let most = sizes.len() / RAREST;
+    let mut ranked: Vec<_> = sizes.into_iter().zip(0..).collect();
+    let falling = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0);
+    ranked.select_nth_unstable_by(most, falling).0.sort_by(falling);
+    let above_gap = |&count: &usize| {
+        let gap = LONE_GAP.powf(1.0 / count as f64).max(GAP);
+        ranked[count - 1].0 > GROSS.max(gap * ranked[count].0)
+    };
+    ranked[..(1..=most).rev().find(above_gap).unwrap_or(0)].iter().map(|&(_, place)| place).collect()
+}
+
+/// The median, and the width that holds all but the outer sixth on each side.
 fn middle(values: impl Iterator<Item = f64>) -> (f64, f64) {
     let mut values: Vec<f64> = values.collect();
     values.sort_unstable_by(f64::total_cmp);
-    let outer = values.len() / 10;
+    let outer = values.len() / 6;
     (values[values.len() / 2], values[values.len() - 1 - outer] - values[outer])
 }

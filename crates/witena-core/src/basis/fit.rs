@@ -22,6 +22,9 @@ use crate::{Monitor, Result, Rows, Spread, Stage};
 const SUMS_SEARCH_FROM: f64 = 1e-10;
 const SUMS_FIT_FROM: f64 = 1e-9;
 
+/// Errors this close, as a share, differ by rounding alone. The first width and the largest penalty then win.
+const TIE: f64 = 1e-7;
+
 const SCORED_ROWS: usize = 1000;
 
 /// Widths are searched side by side while their folds' matrices have no more numbers than this.
@@ -59,7 +62,7 @@ fn folds(rows: &Rows, validation: Option<&Validation>, plan: &Plan) -> Vec<Fold>
     let all = rows.positions();
     let members = match validation {
         Some(&Validation::Folds(count)) => {
-            equal_runs(&if plan.keep_order { all } else { shuffled(&all, plan.seed) }, count)
+            equal_runs(&if plan.keep_order { all } else { shuffled(rows, plan.seed) }, count)
         }
         Some(Validation::Set(held)) => {
             <[Vec<u32>; 2]>::from(all.into_iter().partition(|&row| held[row as usize])).into()
@@ -105,16 +108,18 @@ impl Job<'_> {
             Grid { widths: all_bumps.iter().map(Bumps::width).collect(), penalties, mse: Vec::new() };
         let mut best: Option<(f64, Choice)> = None;
         let penalties = grid.penalties.clone();
-        let search = |bumps: &Bumps| errors(bumps, &self.folds, validation, &penalties, form, self.monitor);
+        let intercept_prior =
+            self.given_sds().map(|sds| (-self.target.mean, sds.priors.intercept_sd / sds.noise));
+        let search = |bumps: &Bumps| {
+            errors(bumps, &self.folds, validation, &penalties, intercept_prior, form, self.monitor)
+        };
         self.each_width(all_bumps, search, |bumps, (mse, statistics)| {
             // Errors too large for a number are still to be printed as numbers.
             let mse: Vec<f64> = mse.into_iter().map(|error| error.min(f64::MAX)).collect();
-            let (&error, &penalty) = mse
-                .iter()
-                .zip(&grid.penalties)
-                .min_by(|a, b| a.0.total_cmp(b.0))
-                .expect("there is a penalty");
-            if best.as_ref().is_none_or(|best| error < best.0) {
+            let error = mse.iter().copied().fold(f64::MAX, f64::min);
+            let tied = mse.iter().zip(&grid.penalties).filter(|(other, _)| **other - error <= TIE * error);
+            let penalty = tied.map(|(_, penalty)| *penalty).fold(0.0, f64::max);
+            if best.as_ref().is_none_or(|best| error < (1.0 - TIE) * best.0) {
                 best = Some((error, Choice::new(bumps, Some(statistics), penalty, None)));
             }
             grid.mse.push(mse);
@@ -163,15 +168,13 @@ impl Job<'_> {
 
     /// The model, for the target less its average, and its log evidence if it is Bayesian.
     fn finish(&self, choice: Choice, domain: Domain) -> Result<(Basis, Option<f64>)> {
-        let Choice { bumps, statistics, penalty, mut sds, grid, evidence_by_width } = choice;
+        let Choice { bumps, statistics, penalty, sds, grid, evidence_by_width } = choice;
         let (plan, form) = (self.plan, self.form(penalty, SUMS_FIT_FROM));
         let statistics = match statistics.filter(|made| made.form() == Form::Root || form == Form::Sums) {
             Some(statistics) => statistics,
             None => self.statistics(&bumps, Form::Root)?,
         };
-        if let (None, Some(prior_sd)) = (sds, plan.prior_sd) {
-            sds = Some(Sds::new(plan.noise_sd.unwrap_or(prior_sd * penalty.sqrt()), prior_sd, plan));
-        }
+        let sds = sds.or(self.given_sds());
         let (weights, noise_sd, log_evidence, gradient) = if let Some(sds) = sds {
             let solution = sds.solve(&statistics, self.target.mean, self.monitor)?;
             (solution.weights, sds.noise, Some(solution.log_evidence), Some(solution.gradient))
@@ -202,6 +205,13 @@ impl Job<'_> {
         let freedom = (self.rows as f64 - ridge.effective_parameters(penalty)).max(0.0);
         let squares = statistics.squared_errors(ridge.weights(penalty).as_mat())[0];
         ((squares + (1.0 - freedom).max(0.0) * self.target.sd.powi(2)) / freedom.max(1.0)).sqrt()
+    }
+
+    fn given_sds(&self) -> Option<Sds> {
+        self.plan
+            .noise_sd
+            .zip(self.plan.prior_sd)
+            .map(|(noise, prior_sd)| Sds::new(noise, prior_sd, self.plan))
     }
 
     fn statistics(&self, bumps: &Bumps, form: Form) -> Result<Statistics> {

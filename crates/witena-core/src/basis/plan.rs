@@ -15,6 +15,10 @@ const GRID_DIMS: usize = 3;
 /// The most bumps at a width that the user did not ask for.
 const DEFAULT_BUMPS: usize = 750;
 const DEFAULT_CENTRES: usize = 512;
+
+/// Rows that are no centre are the ones that show how the model fares on new rows.
+const ROWS_PER_CENTRE: usize = 3;
+
 const DEFAULT_FOLDS: usize = 10;
 
 /// One over each default width of a grid.
@@ -136,7 +140,9 @@ impl Plan {
 
     /// How many rows serve as centres; `None` for a grid.
     pub(super) fn centre_count(&self, rows: usize, dims: usize) -> Option<usize> {
-        self.centres.or((dims > GRID_DIMS).then_some(DEFAULT_CENTRES)).map(|count| count.min(rows))
+        self.centres
+            .or((dims > GRID_DIMS).then_some(DEFAULT_CENTRES.min(rows.div_ceil(ROWS_PER_CENTRE))))
+            .map(|count| count.min(rows))
     }
 
     /// The bumps at each width, for `rows` in the unit domain. Centres at rows are spread as the rows are.

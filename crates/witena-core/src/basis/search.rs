@@ -23,19 +23,28 @@ pub struct Grid {
 }
 
 /// The error at each penalty, and the statistics of all rows. A validation set is the first of two `folds`.
+/// The intercept is free, unless it has a prior: a mean, and an sd in units of the noise's.
 pub(super) fn errors(
     bumps: &Bumps,
     folds: &[Fold],
     validation: &Validation,
     penalties: &[f64],
+    intercept_prior: Option<(f64, f64)>,
     form: Form,
     monitor: &dyn Monitor,
 ) -> Result<(Vec<f64>, Statistics)> {
     let parts = folds.par_iter().with_max_len(1).map(|fold| fold.statistics(bumps, form, monitor));
     let mut parts: Vec<_> = parts.collect::<Result<_>>()?;
+    let with_prior = |mut statistics: Statistics| {
+        intercept_prior.inspect(|&(mean, sd)| statistics.add_prior(0, mean, sd));
+        statistics
+    };
     if *validation == Validation::LeaveOneOut {
         let all = parts.remove(0);
-        return Ok((leave_one_out(bumps, &folds[0], &all, penalties, monitor)?, all));
+        return Ok((
+            leave_one_out(bumps, &folds[0], &with_prior(all.clone()).finish(), penalties, monitor)?,
+            all,
+        ));
     }
     let mut others = Statistics::complements(&parts);
     let all = others.remove(parts.len()).finish();
@@ -43,7 +52,7 @@ pub(super) fn errors(
     let errors_of = |(others, own): (Statistics, &Statistics)| {
         monitor.check()?;
         Ok(own
-            .squared_errors(others.ridge_weights(penalties)?.as_ref())
+            .squared_errors(with_prior(others).ridge_weights(penalties)?.as_ref())
             .into_iter()
             .map(|sum| sum / own.rows as f64)
             .collect())
@@ -78,7 +87,7 @@ fn leave_one_out(
         for (p, sum) in sums.iter_mut().enumerate() {
             let error = |i: usize| {
                 (block[(i, last)] - ridge.target_mean - fitted[(i, p)])
-                    / (1.0 - 1.0 / rows - leverages[(i, p)]).max(f64::EPSILON)
+                    / (1.0 - 1.0 / ridge.weight - leverages[(i, p)]).max(f64::EPSILON)
             };
             *sum += (0..block.nrows()).map(|i| error(i).powi(2)).sum::<f64>();
         }

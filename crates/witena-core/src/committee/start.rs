@@ -1,7 +1,5 @@
 //! Where training starts, and the samples of modules that it runs on.
 
-use std::cmp::Ordering;
-
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
@@ -53,21 +51,11 @@ impl<'a> Sampler<'a> {
             let wanted = if depth == 0 { count } else { ((count / 3) >> (depth - 1)).max(1) };
             modules.extend(sample_of_tree(self.rows, level, &metric, (size, wanted), &mut self.rng));
         }
-        modules.into_iter().map(|module| without_copies(self.rows, module)).collect()
+        // The evidence of copies grows without limit as the noise goes to zero, whatever the other rows say.
+        let one_of_each =
+            |mut module: Module| self.rows.copies(&mut module).iter().map(|copies| copies[0]).collect();
+        modules.into_iter().map(one_of_each).collect()
     }
-}
-
-/// Keeps one of each set of repeated inputs whose targets all agree. The evidence of such copies grows without
-/// limit as the noise goes to zero, whatever the other rows say.
-fn without_copies(rows: &Rows, mut module: Module) -> Module {
-    let (inputs, target) = (|row: &u32| rows.inputs(*row as usize), |row: &u32| rows.target(*row as usize));
-    module.sort_by(|a, b| inputs(a).partial_cmp(inputs(b)).unwrap_or(Ordering::Equal));
-    let mut kept = Vec::with_capacity(module.len());
-    for repeats in module.chunk_by(|a, b| inputs(a) == inputs(b)) {
-        let copies = repeats.iter().all(|row| target(row) == target(&repeats[0]));
-        kept.extend(if copies { &repeats[..1] } else { repeats });
-    }
-    kept
 }
 
 /// The target's variance about zero, or 1 if it is zero throughout.

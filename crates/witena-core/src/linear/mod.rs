@@ -32,11 +32,8 @@ impl Statistics {
         noise_sd: f64,
         monitor: &dyn Monitor,
     ) -> Result<(Weights, f64)> {
-        // A prior is one more observation, of its weight alone.
         let (count, mut all) = (self.features(), self.clone());
-        for (a, (mean, sd)) in priors.iter().enumerate() {
-            all.add_block(faer::mat![[noise_sd / sd, mean * noise_sd / sd]].as_mut(), &[a, count]);
-        }
+        priors.iter().enumerate().for_each(|(a, (mean, sd))| all.add_prior(a, *mean, sd / noise_sd));
         let matrix = all.finish().matrix;
         let (factor, whitened, unexplained) = match self.form {
             Form::Sums => {

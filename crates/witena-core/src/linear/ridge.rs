@@ -17,6 +17,8 @@ const SMALLEST_SINGULAR: f64 = 1e-12;
 #[derive(Debug)]
 pub(crate) struct Ridge {
     rows: f64,
+    /// The intercept's sum of squares: the number of rows, and more if it has a prior.
+    pub weight: f64,
     /// The averages of the other features, turned by V.
     pub means: Col<f64>,
     pub target_mean: f64,
@@ -53,8 +55,9 @@ impl Statistics {
 
     /// The averages of all columns after the intercept, and the sums with those columns centred.
     fn centred_sums(mut self) -> (Col<f64>, Mat<f64>) {
-        let means = self.matrix.get(1.., 0) / self.rows as f64;
-        add_gram(self.matrix.get_mut(1.., 1..), means.transpose().as_mat(), -(self.rows as f64));
+        let weight = self.matrix[(0, 0)];
+        let means = self.matrix.get(1.., 0) / weight;
+        add_gram(self.matrix.get_mut(1.., 1..), means.transpose().as_mat(), -weight);
         (means, self.matrix)
     }
 }
@@ -82,6 +85,7 @@ impl Ridge {
         }
         Ok(Self {
             rows,
+            weight: matrix[(0, 0)].powi(if statistics.form == Form::Sums { 1 } else { 2 }),
             target_mean: means[count],
             means: apply(directions.transpose(), means.get(..count)),
             total,

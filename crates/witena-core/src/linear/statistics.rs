@@ -61,6 +61,12 @@ impl Statistics {
         }
     }
 
+    /// Takes in a prior on one weight. It acts as one more row, but does not count as one.
+    pub fn add_prior(&mut self, feature: usize, mean: f64, sd: f64) {
+        self.add_block(faer::mat![[1.0 / sd, mean / sd]].as_mut(), &[feature, self.features()]);
+        self.rows -= 1;
+    }
+
     /// Takes in other rows, held in the same form.
     pub fn add(&mut self, other: &Self) {
         self.rows += other.rows;

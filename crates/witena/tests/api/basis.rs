@@ -177,3 +177,31 @@ fn penalty_zero_with_more_bumps_than_rows_interpolates() {
     let between = model.predict(&Data(vec![vec![3.5, 0.0]]).table()).unwrap();
     assert!(between.mean[0].abs() < 5.0 && between.sd[0] > 1.0, "{between:?}");
 }
+
+#[test]
+fn held_out_rows_judge_a_bayesian_fit_with_its_intercepts_prior() {
+    let data = wave(24, 0).map(|row| vec![row[0], row[1] + 100.0]);
+    let bayesian = |data: &Data, validation| {
+        fit(data, |b| {
+            (b.widths, b.domain, b.noise_sd, b.prior_sd) =
+                (vec![0.2], Some((0.0, 1.0)), Some(0.2), Some(1.0));
+            (b.validation, b.no_shuffle) = (validation, true);
+        })
+    };
+    for folds in [4, 24] {
+        let size = 24 / folds;
+        let error = |start: usize| {
+            let others = Data([&data.0[..start], &data.0[start + size..]].concat());
+            Data(data.0[start..start + size].to_vec()).rmse(&bayesian(&others, None)).powi(2)
+        };
+        let expected = average(&(0..24).step_by(size).map(error).collect::<Vec<_>>());
+        assert_all_close(&errors(&bayesian(&data, Some(Validation::Folds(folds))))[0], &[expected], 1e-8);
+    }
+}
+
+#[test]
+fn intervals_stay_honest_with_many_inputs_and_few_rows() {
+    let model = fit(&Data::draw(300, 32, 0, 0.1, waves), |_| {});
+    let coverage = model.score(&Data::draw(2000, 32, 1, 0.1, waves).table()).unwrap().coverage;
+    assert!(coverage > 0.9, "{coverage}");
+}

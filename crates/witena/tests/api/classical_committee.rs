@@ -72,6 +72,12 @@ fn individual_training_gives_each_module_its_own_noise() {
     assert_all_close(&[evidence.log_evidence], &[model.summary().account.log_evidence.unwrap()], 1e-8);
 
     let queries = halves().table();
+    let (predictions, [quiet, loud]) = (model.predict(&queries).unwrap(), [sds[1].powi(2), sds[0].powi(2)]);
+    assert_all_close(
+        &[predictions.sd[0].powi(2) - predictions.sd_latent[0].powi(2)],
+        &[0.5 * (quiet + loud)],
+        0.05 * loud,
+    );
     for rule in [Rule::Local, Rule::Grbcm, Rule::Nested] {
         let error = model.predict_with(&queries, &under(rule), &Silent).unwrap_err().to_string();
         assert!(error.contains(&format!("`{}` needs shared hyperparameters", rule.name())), "{error}");

@@ -10,8 +10,7 @@ fn repeated_inputs_fit() {
     for method in METHODS {
         let once = Data::draw(200, 2, 0, 0.0, waves);
         let rmse = test.rmse(&Data([&once.0[..]; 3].concat()).fit(&settings(method)));
-        // Folds part a row from its copies, so the basis model takes narrower bumps than it should.
-        assert!(rmse < if method == Method::Basis { 0.06 } else { 0.02 }, "{method:?}: {rmse}");
+        assert!(rmse < 0.02, "{method:?}: {rmse}");
         let shifted = |by: f64| once.map(|row| vec![row[0], row[1], row[2] + by]).0;
         assert!(
             test.rmse(&Data([shifted(-0.1), shifted(0.0), shifted(0.1)].concat()).fit(&settings(method)))
@@ -23,9 +22,9 @@ fn repeated_inputs_fit() {
 
 #[test]
 fn noisy_rows_that_are_all_copied_keep_honest_intervals() {
-    for rows in [200, 2000] {
+    for (method, rows) in [(Method::Auto, 200), (Method::Auto, 2000), (Method::Basis, 400)] {
         let once = Data::draw(rows, 2, 0, 0.1, waves);
-        let model = Data([&once.0[..]; 3].concat()).fit(&settings(Method::Auto));
+        let model = Data([&once.0[..]; 3].concat()).fit(&settings(method));
         let scores = model.score(&Data::draw(2000, 2, 1, 0.1, waves).table()).unwrap();
         assert!(scores.rmse < 0.125 && scores.coverage > 0.91, "{rows} rows: {scores:?}");
     }
@@ -46,7 +45,10 @@ fn two_rows_give_wide_intervals_and_one_says_what_is_needed() {
     let data = Data(vec![vec![0.0, 1.0], vec![1.0, 3.0]]);
     for method in METHODS {
         let predictions = data.fit(&settings(method)).predict(&Data(vec![vec![0.5, 0.0]]).table()).unwrap();
-        assert!(predictions.lower[0] < 1.0 && predictions.upper[0] > 3.0, "{method:?}: {predictions:?}");
+        assert!(
+            predictions.lower[0] < 1.0 && predictions.upper[0] > 3.0 && predictions.sd[0] < 10.0,
+            "{method:?}: {predictions:?}"
+        );
         let error = witena::fit(&Data(data.0[..1].to_vec()).table(), &settings(method)).unwrap_err();
         assert!(error.to_string().contains("has 1 row, and this model needs at least 2"), "{error}");
     }
@@ -150,10 +152,10 @@ fn sorted_rows_do_as_well_as_shuffled_ones() {
 
 #[test]
 fn a_few_gross_outliers_leave_intervals_elsewhere_narrow() {
-    for rows in [500, 5000] {
+    for (rows, size) in [(100, 200.0), (500, 6.0), (5000, 200.0)] {
         let (clean, test) = (Data::draw(rows, 2, 0, 0.1, waves), Data::draw(501, 2, 1, 0.1, waves).table());
         let mut spoiled = clean.clone();
-        spoiled.0.iter_mut().step_by(rows / 4).for_each(|row| row[2] += 200.0);
+        spoiled.0.iter_mut().step_by(rows / 4).for_each(|row| row[2] += size);
         let median_width = |data: &Data| {
             let predictions = data.fit(&settings(Method::Auto)).predict(&test).unwrap();
             let mut widths: Vec<_> =

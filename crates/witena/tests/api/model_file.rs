@@ -1,8 +1,8 @@
 use std::fs;
 
-use witena::{Error, Method, Model, Silent};
+use witena::{Error, Method, Model, Silent, Table};
 
-use crate::support::{Data, fixed, settings, waves};
+use crate::support::{Data, assert_all_close, fixed, settings, waves};
 
 fn saved(model: &Model) -> Vec<u8> {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -87,4 +87,20 @@ fn it_is_a_safetensors_file_and_saves_again_unchanged() {
         [12, 3]
     );
     assert_eq!(saved(&open(&bytes).unwrap()), bytes);
+}
+
+/// Each file in `format-1/` was saved in that format, beside the predictions that it gave. Never save them again.
+#[test]
+fn files_of_format_1_open_and_predict_as_they_did() {
+    for name in ["auto", "gp", "committee", "basis"] {
+        let stem = format!("{}/tests/api/format-1/{name}", env!("CARGO_MANIFEST_DIR"));
+        let (model, then) =
+            (Model::load(format!("{stem}.witena")).unwrap(), Table::read(format!("{stem}.csv")).unwrap());
+        let now = model.predict(&then).unwrap();
+        for (column, values) in
+            [("y_mean", now.mean), ("y_sd", now.sd), ("y_upper", now.upper), ("y_sd_latent", now.sd_latent)]
+        {
+            assert_all_close(&values, then.numbers(column).unwrap(), 1e-7);
+        }
+    }
 }

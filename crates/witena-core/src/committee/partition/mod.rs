@@ -5,11 +5,12 @@ mod tree;
 
 use std::cmp::Ordering;
 
+use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 pub use tree::{sample_of_tree, tree};
 
-use crate::numerics::random::{Purpose, sample, stream};
+use crate::numerics::random::{Purpose, stream};
 use crate::{Monitor, Result, Rows};
 
 /// The positions of a module's rows.
@@ -45,7 +46,7 @@ impl Partition {
         Ok(match self {
             Self::Tree => tree(rows, &all, metric, size),
             Self::Kmeans => kmeans::clusters(rows, metric, size, monitor)?,
-            Self::Random => equal_runs(&shuffled(&all, seed), all.len().div_ceil(size)),
+            Self::Random => equal_runs(&shuffled(rows, seed), all.len().div_ceil(size)),
             Self::Consecutive => all.chunks(size).map(Vec::from).collect(),
         })
     }
@@ -59,9 +60,12 @@ pub fn by_label<T>(labels: &[T], compare: impl Fn(&T, &T) -> Ordering) -> Vec<Mo
     rows.chunk_by(|a, b| compare(a, b).is_eq()).map(Vec::from).collect()
 }
 
-/// `rows` in random order.
-pub(crate) fn shuffled(rows: &[u32], seed: u64) -> Vec<u32> {
-    sample(&mut stream(seed, Purpose::Shuffle), rows, rows.len())
+/// The positions of `rows` in random order, with copies side by side so that they are not parted.
+pub(crate) fn shuffled(rows: &Rows, seed: u64) -> Vec<u32> {
+    let mut all = rows.positions();
+    let mut sets = rows.copies(&mut all);
+    sets.shuffle(&mut stream(seed, Purpose::Shuffle));
+    sets.concat()
 }
 
 /// Run r of `count` is from ⌊n r / count⌋ to ⌊n (r + 1) / count⌋.

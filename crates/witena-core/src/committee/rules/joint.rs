@@ -129,7 +129,8 @@ impl<'a> QueryBasis<'a> {
     }
 }
 
-/// After individual training the basis is the last module's, so its prior is the one that is not divided out.
+/// After individual training the basis is the last module's, so its prior is the one that is not divided out,
+/// and the noise is the average over the rows.
 pub(super) fn predict(
     committee: &Committee,
     queries: &[&[f64]],
@@ -138,6 +139,11 @@ pub(super) fn predict(
 ) -> Result<Vec<Prediction>> {
     let (experts, origin) = (committee.experts()?, committee.index.middle()?);
     let process = committee.process_of(experts.modules.len() - 1);
+    let excess = |(module, rows): (usize, &Vec<u32>)| {
+        (committee.process_of(module).noise_variance - process.noise_variance) * rows.len() as f64
+    };
+    let noise_variance = process.noise_variance
+        + experts.modules.iter().enumerate().map(excess).sum::<f64>() / committee.index.len() as f64;
     let mut answers = Vec::with_capacity(queries.len());
     for group in queries.chunks(size * (NUMBERS_AT_ONCE / (size + 8).pow(2)).max(1)) {
         let bases =
@@ -163,12 +169,7 @@ pub(super) fn predict(
         for (means, spreads) in bases.par_iter().zip(&sums).map(finish).collect::<Result<Vec<_>>>()? {
             answers.extend(means.iter().zip(spreads.col_iter()).map(|(&mean, spread)| {
                 let latent_variance = spread.squared_norm_l2();
-                Prediction {
-                    mean,
-                    latent_variance,
-                    variance: latent_variance + process.noise_variance,
-                    jittered,
-                }
+                Prediction { mean, latent_variance, variance: latent_variance + noise_variance, jittered }
             }));
         }
     }
