@@ -22,7 +22,7 @@ def basis(scratch: Path) -> None:
     """Each program has the rows in memory, and its least time counts. The command reads and saves too."""
     measure.print_header("Rows", "Program", "Seconds", "Times witena's", "Largest relative gap in the grid")
     widths, penalties = ",".join(map(str, WIDTHS)), ",".join(map(str, PENALTIES))
-    for rows, runs, peers in [(10_000, 20, ["numpy", "sklearn"]), (1_000_000, 5, ["numpy"])]:
+    for rows, runs, peers in [(10_000, 100, ["numpy", "sklearn"]), (1_000_000, 5, ["numpy"])]:
         table = scratch / "curve.csv"
         measure.script("basis_peers.py", "make", table, rows)
         bench = ["cargo", "bench", "--quiet", "--manifest-path", measure.HERE.parent / "Cargo.toml"]

@@ -54,7 +54,7 @@ def report(table: str, who: str, run: Run, ours: Run, sd: float) -> None:
                 f"{result['rmse'] / sd:.4f}",
                 f"{result['nll'] - math.log(sd):.3f}",
                 f"{result['coverage']:.1%}",
-                "" if evidence is None else f"{evidence:.3f}",
+                "" if evidence is None else f"{evidence:.6f}",
             ],
             "",
         )

@@ -16,16 +16,21 @@ const SIZE: usize = 512;
 const DIMS: usize = 8;
 const MODULES: usize = 24;
 
-fn median_seconds(threads: usize, repeats: usize, mut work: impl FnMut() + Send) -> f64 {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads start");
-    let mut time = |_| {
-        let started = Instant::now();
-        work();
-        started.elapsed().as_secs_f64()
-    };
-    let mut seconds: Vec<f64> = pool.install(|| (0..repeats).map(&mut time).collect());
-    seconds.sort_by(f64::total_cmp);
-    seconds[repeats / 2]
+/// The least time of each of two jobs. They take turns, so that a change in the machine's speed falls on both.
+fn least_seconds(rounds: usize, mut jobs: [(usize, &mut (dyn FnMut() + Send)); 2]) -> [f64; 2] {
+    let pools = [0, 1]
+        .map(|job| rayon::ThreadPoolBuilder::new().num_threads(jobs[job].0).build().expect("threads start"));
+    let mut least = [f64::INFINITY; 2];
+    for job in (0..2 * rounds).map(|turn| turn % 2) {
+        let work = &mut jobs[job].1;
+        let time = |_| {
+            let started = Instant::now();
+            work();
+            started.elapsed().as_secs_f64()
+        };
+        least[job] = pools[job].install(|| (0..5).map(time).fold(least[job], f64::min));
+    }
+    least
 }
 
 fn main() {
@@ -42,20 +47,21 @@ fn main() {
     for expression in ["se()", "matern52()", "matern32() + matern12()"] {
         let kernel = expression.parse::<KernelSpec>().expect("it parses").bind(&names).expect("it binds");
         let process = Process { kernel, noise_variance: 0.1 };
-        let evidence = |threads, repeats, modules: &[Vec<u32>]| {
-            median_seconds(threads, repeats, || {
-                _ = black_box(summed_evidence(&process, &rows, modules, &Silent).expect("it factors"))
-            })
-        };
-        let multiply = || matmul(black_box(&mut product), Accum::Replace, &factor, &factor, 1.0, Par::Seq);
-        let rate = 2.0 * cube / median_seconds(1, 300, multiply);
-        let module = evidence(1, 300, &modules[..1]);
+        let evidence =
+            |modules| _ = black_box(summed_evidence(&process, &rows, modules, &Silent).expect("it factors"));
+        let mut multiply =
+            || matmul(black_box(&mut product), Accum::Replace, &factor, &factor, 1.0, Par::Seq);
+        let [multiplying, module] =
+            least_seconds(100, [(1, &mut multiply), (1, &mut || evidence(&modules[..1]))]);
+        let [one, two] =
+            least_seconds(10, [(1, &mut || evidence(&modules)), (2, &mut || evidence(&modules))]);
+        let rate = 2.0 * cube / multiplying;
         println!(
             "| `{expression}` | {:.0} | {:.2} | {:.0}% | {:.2} |",
             rate / 1e9,
             module * 1e3,
             100.0 * cube / module / rate,
-            evidence(1, 40, &modules) / evidence(2, 40, &modules),
+            one / two,
         );
     }
 }

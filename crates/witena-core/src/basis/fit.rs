@@ -220,9 +220,7 @@ impl Job<'_> {
             .par_iter()
             .map(|fold| fold.statistics(bumps, form, self.monitor))
             .collect::<Result<_>>()?;
-        let mut all = Statistics::new(form, bumps.len() + 1);
-        parts.iter().for_each(|part| all.add(part));
-        Ok(all.finish())
+        Ok(Statistics::total(&parts))
     }
 
     fn form(&self, penalty: f64, sums_from: f64) -> Form {

@@ -11,7 +11,7 @@ use crate::{Monitor, Result, Rows};
 
 /// Short chunks meet fewer bumps, and long ones have less overhead.
 const CHUNKS_WANTED: usize = 256;
-const CHUNK_ROWS: (usize, usize) = (128, 1024);
+const CHUNK_ROWS: (usize, usize) = (256, 1024);
 
 /// A fold's chunks are dealt to at most this many tasks, whatever the number of threads.
 const MOST_TASKS: usize = 16;

@@ -96,7 +96,7 @@ impl Plan {
             Some(&Validation::Folds(folds)) => folds,
             _ => 2,
         };
-        (bumps, 3 * folds + 8 * threads.min(folds))
+        (bumps, folds + 12 * threads.min(folds))
     }
 
     pub(super) fn widths(&self, rows: usize, dims: usize) -> Vec<f64> {

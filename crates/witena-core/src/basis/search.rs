@@ -46,21 +46,36 @@ pub(super) fn errors(
             all,
         ));
     }
-    let mut others = Statistics::complements(&parts);
-    let all = others.remove(parts.len()).finish();
-    others.truncate(if let Validation::Set(_) = validation { 1 } else { parts.len() });
-    let errors_of = |(others, own): (Statistics, &Statistics)| {
+    let errors_of = |others: Statistics, own: &Statistics| {
         monitor.check()?;
-        Ok(own
-            .squared_errors(with_prior(others).ridge_weights(penalties)?.as_ref())
-            .into_iter()
-            .map(|sum| sum / own.rows as f64)
-            .collect())
+        let sums = own.squared_errors(with_prior(others).ridge_weights(penalties)?.as_ref());
+        Ok(sums.into_iter().map(|sum| sum / own.rows as f64).collect::<Vec<_>>())
     };
-    let errors: Vec<Vec<f64>> =
-        others.into_par_iter().zip(&parts).with_max_len(1).map(errors_of).collect::<Result<_>>()?;
+    let errors = match validation {
+        Validation::Set(_) => vec![errors_of(parts[1].clone(), &parts[0])?],
+        _ => each_left_out(&parts, Statistics::new(form, bumps.len() + 1), &errors_of)?,
+    };
     let average = |p: usize| errors.iter().map(|fold| fold[p]).sum::<f64>() / errors.len() as f64;
-    Ok(((0..penalties.len()).map(average).collect(), all))
+    Ok(((0..penalties.len()).map(average).collect(), Statistics::total(&parts)))
+}
+
+/// `test` on each of `parts`, after the statistics of all the others and of `outside`. Halving shares the additions
+/// among the folds, and nothing is subtracted, so nothing cancels.
+fn each_left_out<T: Send>(
+    parts: &[Statistics],
+    outside: Statistics,
+    test: &(impl Fn(Statistics, &Statistics) -> Result<T> + Sync),
+) -> Result<Vec<T>> {
+    if let [own] = parts {
+        return Ok(vec![test(outside, own)?]);
+    }
+    let half = |tested: &[Statistics], others: &[Statistics], mut outside: Statistics| {
+        others.iter().for_each(|part| outside.add(part));
+        each_left_out(tested, outside, test)
+    };
+    let ((left, right), copy) = (parts.split_at(parts.len() / 2), outside.clone());
+    let (first, second) = rayon::join(|| half(left, right, copy), || half(right, left, outside));
+    Ok(first?.into_iter().chain(second?).collect())
 }
 
 /// A row's error when left out is its residual over 1 − h, where h is its entry on the hat matrix's diagonal.

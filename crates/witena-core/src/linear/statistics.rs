@@ -77,22 +77,11 @@ impl Statistics {
         }
     }
 
-    /// For each of `parts`, the statistics of all the others; and last, those of all. There must be some.
-    pub fn complements(parts: &[Self]) -> Vec<Self> {
-        let none = Self::new(parts[0].form, parts[0].features());
-        // They are added up from both ends: nothing is subtracted, so nothing cancels.
-        let mut others = vec![none.clone()];
-        for part in parts {
-            let mut next = others[others.len() - 1].clone();
-            next.add(part);
-            others.push(next);
-        }
-        let mut after = none;
-        for (others, next) in others.iter_mut().zip(&parts[1..]).rev() {
-            after.add(next);
-            others.add(&after);
-        }
-        others
+    /// The statistics of all `parts`, of which there must be some.
+    pub fn total(parts: &[Self]) -> Self {
+        let mut all = parts[0].clone();
+        parts[1..].iter().for_each(|part| all.add(part));
+        all.finish()
     }
 
     /// The same statistics as a square matrix.
