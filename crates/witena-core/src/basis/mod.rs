@@ -99,12 +99,12 @@ impl Basis {
 
     /// The design matrix: a row for each query, with 1 and then each bump's value.
     pub fn design(&self, queries: &[&[f64]]) -> Mat<f64> {
-        let unit: Vec<Vec<f64>> =
-            queries.iter().map(|query| self.report.domain.to_unit(query).collect()).collect();
+        let dims = self.report.domain.0.len();
+        let unit: Vec<f64> = queries.iter().flat_map(|query| self.report.domain.to_unit(query)).collect();
         let all: Vec<usize> = (0..self.bumps.len()).collect();
         let mut design = Mat::zeros(queries.len(), all.len() + 1);
         self.bumps.fill(
-            &Places::new(self.report.domain.0.len(), unit.len(), |i| &unit[i]),
+            &Places::new(dims, queries.len(), |i| &unit[i * dims..][..dims]),
             &all,
             design.as_mut(),
         );

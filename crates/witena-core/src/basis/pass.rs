@@ -1,17 +1,18 @@
 //! A pass over the rows. They are cut into compact chunks, each of which only a few bumps reach, and only one
 //! chunk's part of the design matrix exists at a time.
 
-use faer::{Mat, MatMut};
+use faer::{ColRef, MatMut};
 use rayon::prelude::*;
 
 use super::bumps::{Bumps, Places, bounds};
 use crate::linear::{Form, Statistics};
 use crate::neighbours::tree_order;
+use crate::numerics::lanes::{Lanes, TILE};
 use crate::{Monitor, Result, Rows};
 
 /// Short chunks meet fewer bumps, and long ones have less overhead.
 const CHUNKS_WANTED: usize = 256;
-const CHUNK_ROWS: (usize, usize) = (256, 1024);
+const CHUNK_ROWS: (usize, usize) = (128, 1024);
 
 /// A fold's chunks are dealt to at most this many tasks, whatever the number of threads.
 const MOST_TASKS: usize = 16;
@@ -67,12 +68,15 @@ impl Fold {
         monitor: &dyn Monitor,
     ) -> Result<Vec<T>> {
         let task = |chunks: &[Chunk]| {
-            let (mut gathered, mut block) = (start(), Mat::new());
-            for Chunk { places, targets, bounds } in chunks {
-                let chosen = bumps.reaching(bounds);
-                block.resize_with(targets.len(), chosen.len() + 2, |_, _| 0.0);
+            let reached: Vec<_> = chunks.iter().map(|chunk| bumps.reaching(&chunk.bounds)).collect();
+            let widest = reached.iter().map(Vec::len).max().unwrap_or(0);
+            let (mut gathered, mut room) =
+                (start(), vec![Lanes::ZERO; chunks[0].targets.len().div_ceil(TILE) * (widest + 2)]);
+            for (Chunk { places, targets, .. }, chosen) in chunks.iter().zip(reached) {
+                let (rows, width) = (targets.len(), chosen.len() + 2);
+                let mut block = Lanes::as_columns(&mut room, widest + 2).get_mut(..rows, ..width);
+                block.as_mut().col_mut(width - 1).copy_from(ColRef::from_slice(targets));
                 bumps.fill(places, &chosen, block.as_mut());
-                block.col_as_slice_mut(chosen.len() + 1).copy_from_slice(targets);
                 let columns: Vec<_> = [0]
                     .into_iter()
                     .chain(chosen.iter().map(|bump| bump + 1))
