@@ -1,7 +1,7 @@
 //! The Gaussian basis function model: an intercept plus a weighted sum of Gaussian bumps.
 //!
 //! Inputs are mapped to the unit domain first, so a bump is exp(−|u − centre|² / (2 width²)). The rows are read
-//! once for each width, into [`linear`](crate::linear) statistics for each fold; all else follows from those.
+//! once for each width, into a linear model's statistics for each fold; all else follows from those.
 
 mod bayes;
 mod bumps;

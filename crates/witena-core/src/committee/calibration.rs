@@ -113,7 +113,7 @@ impl Calibration {
         calibration
     }
 
-    /// Whether the numbers are ones that [`fit`](Self::fit) could have given.
+    /// Whether the numbers are ones that fitting could have given.
     pub fn is_valid(&self) -> bool {
         let (low, high) = self.log_scale_range;
         low <= high

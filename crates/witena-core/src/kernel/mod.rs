@@ -1,7 +1,7 @@
 //! Covariance functions: leaves joined by sums and products.
 //!
 //! A [`KernelSpec`] is what a user writes, with gaps. Bound to a table it becomes a [`Kernel`], in which
-//! every value is set. Matrices and gradients are computed a tile at a time from [`Points`].
+//! every value is set. Matrices and gradients are computed a tile at a time.
 
 mod contract;
 mod family;
