@@ -112,6 +112,15 @@ impl Rows {
         rows.for_each(|row| row[self.dims] = change(&row[..self.dims], row[self.dims]));
     }
 
+    /// The lowest and highest of each input.
+    pub(crate) fn bounds(&self) -> Vec<(f64, f64)> {
+        let extremes = |d: usize| {
+            let values = (0..self.len()).map(|i| self.inputs(i)[d]);
+            values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)))
+        };
+        (0..self.dims).map(extremes).collect()
+    }
+
     /// The spread of each input.
     pub fn input_spreads(&self) -> Vec<Spread> {
         (0..self.dims).map(|column| self.spread(column)).collect()

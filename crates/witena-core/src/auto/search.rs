@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{Plan, candidates};
 use crate::committee::held_out::{Exam, Judge, Trial, scores};
-use crate::committee::partition::Module;
+use crate::committee::partition::{Module, rows_in};
 use crate::committee::rules::local::LocalRule;
 use crate::committee::start::{Sampler, ranked_starts, target_variance};
 use crate::committee::training::{Limits, Trained, Trainer};
@@ -183,8 +183,4 @@ impl Coach<'_> {
             noise_variance: self.typical.variance,
         }
     }
-}
-
-fn rows_in(modules: &[Module]) -> usize {
-    modules.iter().map(Vec::len).sum()
 }

@@ -17,7 +17,7 @@ impl Domain {
     /// The range of each input of `rows`. That of a constant input is made 1 long.
     pub fn of(rows: &Rows) -> Self {
         Self(
-            bounds(rows)
+            rows.bounds()
                 .into_iter()
                 .map(|(low, high)| (low, if high > low { high } else { low + low.abs().max(1.0) }))
                 .collect(),
@@ -35,22 +35,13 @@ impl Domain {
     }
 }
 
-/// The lowest and highest of each input of `rows`.
-pub(super) fn bounds(rows: &Rows) -> Vec<(f64, f64)> {
-    let extremes = |d: usize| {
-        let values = (0..rows.len()).map(|i| rows.inputs(i)[d]);
-        values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)))
-    };
-    (0..rows.dims()).map(extremes).collect()
-}
-
 /// How many centres a grid has along one input. The 1e-10 keeps the last one when 1/width is whole.
 pub(super) fn grid_count(width: f64) -> f64 {
     (((1.0 + 2.0 * width) + 2.0 * width) / width + 1e-10).floor() + 1.0
 }
 
 /// The centres along one input: a width apart, from two widths below 0 to at most two above 1.
-pub fn grid_centres(width: f64) -> Vec<f64> {
+fn grid_centres(width: f64) -> Vec<f64> {
     (0..grid_count(width) as usize)
         .map(|j| (-2.0 * width + j as f64 * width).min(1.0 + 2.0 * width))
         .collect()

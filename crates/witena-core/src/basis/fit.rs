@@ -131,7 +131,7 @@ impl Job<'_> {
         let (count, mut by_width) = (all_bumps.len(), Vec::new());
         let mut best: Option<(f64, Choice)> = None;
         let search = |bumps: &Bumps| {
-            let statistics = self.statistics(bumps, Form::Root)?;
+            let statistics = self.root(bumps)?;
             Ok((Sds::likeliest(&Ridge::new(&statistics)?, self.rows, self.target, self.plan), statistics))
         };
         self.each_width(all_bumps, search, |bumps, ((sds, evidence), statistics)| {
@@ -172,7 +172,7 @@ impl Job<'_> {
         let (plan, form) = (self.plan, self.form(penalty, SUMS_FIT_FROM));
         let statistics = match statistics.filter(|made| made.form() == Form::Root || form == Form::Sums) {
             Some(statistics) => statistics,
-            None => self.statistics(&bumps, Form::Root)?,
+            None => self.root(&bumps)?,
         };
         let sds = sds.or(self.given_sds());
         let (weights, noise_sd, log_evidence, gradient) = if let Some(sds) = sds {
@@ -214,13 +214,14 @@ impl Job<'_> {
             .map(|(noise, prior_sd)| Sds::new(noise, prior_sd, self.plan))
     }
 
-    fn statistics(&self, bumps: &Bumps, form: Form) -> Result<Statistics> {
+    /// The statistics of all rows, from QR factors.
+    fn root(&self, bumps: &Bumps) -> Result<Statistics> {
         let parts: Vec<_> = self
             .folds
             .par_iter()
-            .map(|fold| fold.statistics(bumps, form, self.monitor))
+            .map(|fold| fold.statistics(bumps, Form::Root, self.monitor))
             .collect::<Result<_>>()?;
-        Ok(Statistics::total(&parts))
+        Ok(Statistics::total(parts))
     }
 
     fn form(&self, penalty: f64, sums_from: f64) -> Form {

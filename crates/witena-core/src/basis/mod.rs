@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use bayes::Priors;
-pub use bumps::{Bumps, Domain, grid_centres};
+pub use bumps::{Bumps, Domain};
 pub use fit::fit;
 pub use plan::{MOST_BUMPS, Plan, Select, Validation};
 pub use search::Grid;

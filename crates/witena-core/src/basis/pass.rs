@@ -4,7 +4,7 @@
 use faer::{ColRef, MatMut};
 use rayon::prelude::*;
 
-use super::bumps::{Bumps, Places, bounds};
+use super::bumps::{Bumps, Places};
 use crate::linear::{Form, Statistics};
 use crate::neighbours::tree_order;
 use crate::numerics::lanes::{Lanes, TILE};
@@ -38,7 +38,7 @@ impl Fold {
             Chunk {
                 places: Places::new(rows.dims(), rows.len(), |i| rows.inputs(i)),
                 targets,
-                bounds: bounds(&rows),
+                bounds: rows.bounds(),
             }
         };
         Self {
@@ -53,10 +53,7 @@ impl Fold {
     /// The statistics of the intercept, the bumps and the target.
     pub fn statistics(&self, bumps: &Bumps, form: Form, monitor: &dyn Monitor) -> Result<Statistics> {
         let start = || Statistics::new(form, bumps.len() + 1);
-        let mut parts = self.scan(bumps, start, Statistics::add_block, monitor)?.into_iter();
-        let mut all = parts.next().unwrap_or_else(start);
-        parts.for_each(|part| all.add(&part));
-        Ok(all.finish())
+        Ok(Statistics::total(self.scan(bumps, start, Statistics::add_block, monitor)?))
     }
 
     /// Hands `take` each chunk of [1 Φ y] with the numbers of its columns, and returns what each task gathered.

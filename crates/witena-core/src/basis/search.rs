@@ -56,7 +56,7 @@ pub(super) fn errors(
         _ => each_left_out(&parts, Statistics::new(form, bumps.len() + 1), &errors_of)?,
     };
     let average = |p: usize| errors.iter().map(|fold| fold[p]).sum::<f64>() / errors.len() as f64;
-    Ok(((0..penalties.len()).map(average).collect(), Statistics::total(&parts)))
+    Ok(((0..penalties.len()).map(average).collect(), Statistics::total(parts)))
 }
 
 /// `test` on each of `parts`, after the statistics of all the others and of `outside`. Halving shares the additions

@@ -150,7 +150,7 @@ impl Calibration {
 }
 
 /// Akaike's final prediction error: squared errors on new rows, over those on rows that were trained on.
-pub(crate) fn inflation(optimism: f64) -> f64 {
+fn inflation(optimism: f64) -> f64 {
     let optimism = (OPTIMISM_MARGIN * optimism).min(0.75);
     (1.0 + optimism) / (1.0 - optimism)
 }

@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use super::Committee;
 use super::experts::Experts;
 use super::rules::joint::QueryBasis;
-use crate::error::if_factorable;
 use crate::linear::{Form, Statistics};
 use crate::{Monitor, Result};
 
@@ -23,10 +22,7 @@ impl Committee {
     pub fn module_evidence(&self, monitor: &dyn Monitor) -> Result<Vec<ModuleEvidence>> {
         let evidence = |(number, module): (usize, Vec<u32>)| {
             let (process, rows) = (self.process_of(number), self.index.select(module.into_iter())?);
-            let found = match if_factorable(process.evidence(&rows, monitor))? {
-                Some(found) => found,
-                None => process.condition(&rows, monitor)?.evidence(monitor)?,
-            };
+            let found = process.condition(&rows, monitor)?.evidence(monitor)?;
             Ok(ModuleEvidence { log_evidence: found.value, gradient: found.gradient })
         };
         self.modules()?.into_par_iter().enumerate().with_max_len(1).map(evidence).collect()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::experts::Experts;
 use super::held_out::{Exam, scores};
-use super::partition::{Module, Partition};
+use super::partition::{Module, Partition, rows_in};
 use super::period::strongest_period;
 use super::rules::local::LocalRule;
 use super::start::{Sampler, ranked_starts};
@@ -139,7 +139,7 @@ pub fn fit(rows: &Rows, plan: &Plan, prior: Option<&dyn Prior>, monitor: &dyn Mo
 
 fn climb(plan: &Plan, trainer: Trainer, start: &Process, modules: &[Module]) -> Result<Process> {
     // Small problems are polished for nothing; in large ones, a tenth of a nat is far inside the posterior.
-    let tolerance = (1e-19 * (modules.iter().map(Vec::len).sum::<usize>() as f64).powi(4)).clamp(1e-11, 0.1);
+    let tolerance = (1e-19 * (rows_in(modules) as f64).powi(4)).clamp(1e-11, 0.1);
     let mut process = trainer.train(start, modules, Budget { evaluations: 100, tolerance })?.process;
     // Training may have needed a trace of noise to factor. That is jitter, and is reported as such later.
     if plan.given.last() == Some(&Some(0.0)) {

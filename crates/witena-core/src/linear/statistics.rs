@@ -78,9 +78,9 @@ impl Statistics {
     }
 
     /// The statistics of all `parts`, of which there must be some.
-    pub fn total(parts: &[Self]) -> Self {
-        let mut all = parts[0].clone();
-        parts[1..].iter().for_each(|part| all.add(part));
+    pub fn total(mut parts: Vec<Self>) -> Self {
+        let mut all = parts.remove(0);
+        parts.iter().for_each(|part| all.add(part));
         all.finish()
     }
 

@@ -60,11 +60,8 @@ impl Block {
 
     /// The lowest and then the highest of each input.
     pub fn bounding_box(&self) -> Vec<f64> {
-        let extreme = |pick: fn(f64, f64) -> f64| {
-            (0..self.rows.dims())
-                .map(move |d| (0..self.rows.len()).map(|i| self.rows.inputs(i)[d]).fold(f64::NAN, pick))
-        };
-        extreme(f64::min).chain(extreme(f64::max)).collect()
+        let (lowest, highest): (Vec<f64>, Vec<f64>) = self.rows.bounds().into_iter().unzip();
+        [lowest, highest].concat()
     }
 
     /// Squared distances from a [projected](project) query to each leaf's box.

@@ -91,10 +91,7 @@ impl Curves {
 
     /// The sum at `inputs`.
     pub fn at(&self, inputs: &[f64]) -> f64 {
-        let value = |(curve, &x): (&Curve, &f64)| {
-            let (knot, along) = curve.locate(x);
-            (curve.values[knot] + along * (curve.values[knot + 1] - curve.values[knot])) * curve.fade(x)
-        };
+        let value = |(curve, &x): (&Curve, &f64)| between(&curve.values, curve.locate(x)) * curve.fade(x);
         self.curves.iter().zip(inputs).map(value).sum()
     }
 
@@ -165,12 +162,9 @@ impl Smoother {
     /// Fits the curve to what the others leave, updates `residuals`, and returns its effective parameters.
     fn refit(&mut self, residuals: &mut [f64], noise: f64) -> f64 {
         let values = &mut self.curve.values;
-        let at = |values: &[f64], (knot, along): (usize, f64)| {
-            values[knot] + along * (values[knot + 1] - values[knot])
-        };
         let mut moments = Col::<f64>::zeros(values.len());
         for (residual, (knot, along)) in residuals.iter_mut().zip(self.places.iter().map(widen)) {
-            *residual += at(values, (knot, along));
+            *residual += between(values, (knot, along));
             moments[knot] += (1.0 - along) * *residual;
             moments[knot + 1] += along * *residual;
         }
@@ -193,9 +187,14 @@ impl Smoother {
         residuals
             .iter_mut()
             .zip(&self.places)
-            .for_each(|(residual, place)| *residual -= at(values, widen(place)));
+            .for_each(|(residual, place)| *residual -= between(values, widen(place)));
         shares.iter().sum()
     }
+}
+
+/// The value part of the way `along` from one knot to the next.
+fn between(values: &[f64], (knot, along): (usize, f64)) -> f64 {
+    values[knot] + along * (values[knot + 1] - values[knot])
 }
 
 fn widen(&(knot, along): &(u8, f32)) -> (usize, f64) {

@@ -52,6 +52,11 @@ impl Partition {
     }
 }
 
+/// The number of rows in all of `modules`.
+pub(crate) fn rows_in(modules: &[Module]) -> usize {
+    modules.iter().map(Vec::len).sum()
+}
+
 /// A module for each different label, in the labels' rising order.
 pub fn by_label<T>(labels: &[T], compare: impl Fn(&T, &T) -> Ordering) -> Vec<Module> {
     let compare = |a: &u32, b: &u32| compare(&labels[*a as usize], &labels[*b as usize]);
