@@ -1,9 +1,13 @@
 """Writes the example tables beside this file. They are made up: a formula plus seeded noise."""
 
 import csv
+import datetime
 import math
 import random
+from collections.abc import Sequence
 from pathlib import Path
+
+DISTRICTS = "Altstadt Brühl Dörfli Enge Feld Grünau Hafen Insel Jägerhof Kreuz Linde Mühle".split()
 
 
 def cooling(rng: random.Random) -> list[float]:
@@ -22,8 +26,19 @@ def ringing(rng: random.Random) -> list[float]:
     return [time, round(math.exp(-time) * math.sin(9 * time) + rng.gauss(0, 0.08), 3)]
 
 
-def write(name: str, header: list[str], rows: list[list[float]]) -> None:
-    with (Path(__file__).parent / name).open("w", newline="") as file:
+def rent(rng: random.Random, number: int) -> list[object]:
+    """A flat's monthly rent, which peaks in summer. Some floors, and a few rents, were not recorded."""
+    district, day = rng.randrange(len(DISTRICTS)), rng.randrange(4 * 365)
+    area, floor, lift = round(rng.lognormvariate(4.1, 0.4), 1), rng.randint(0, 7), rng.random() < 0.5
+    rate = 12 + 3 * math.sin(5 * district) - 0.8 * math.cos(math.tau * day / 365.25) + day / 1000
+    amount = round(area * (rate + (0.2 if lift else -0.2) * floor) * rng.gauss(1, 0.03), 2)
+    listed = datetime.date(2022, 1, 1) + datetime.timedelta(day)
+    known_floor = floor if rng.random() < 0.9 else ""
+    return [number, listed, DISTRICTS[district], area, known_floor, lift, amount if number % 200 else ""]
+
+
+def write(name: str, header: list[str], rows: Sequence[Sequence[object]]) -> None:
+    with (Path(__file__).parent / name).open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows([header, *rows])
 
 
@@ -33,6 +48,8 @@ def main() -> None:
     write("cooling-runs.csv", header, [cooling(rng) for _ in range(300)])
     write("cooling-checks.csv", header, [cooling(rng) for _ in range(100)])
     write("ringing.csv", ["time", "reading"], [ringing(rng) for _ in range(200)])
+    header = ["id", "listed", "district", "area", "floor", "lift", "rent"]
+    write("rents.csv", header, [rent(rng, number) for number in range(1, 601)])
 
 
 if __name__ == "__main__":

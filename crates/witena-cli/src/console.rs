@@ -52,11 +52,16 @@ impl Console {
     pub fn notify<'a>(&self, notices: impl IntoIterator<Item = &'a Notice>) {
         let Ok(mut given) = self.given.lock() else { return };
         for notice in notices {
-            if !given.contains(notice) {
-                let _ = self.bar.suspend(|| writeln!(io::stderr(), "notice: {notice}"));
+            if !given.iter().any(|earlier| notice.repeats(earlier)) {
+                self.tell(Some(notice));
                 given.push(notice.clone());
             }
         }
+    }
+
+    /// Gives a notice, if there is one.
+    pub fn tell(&self, notice: Option<impl std::fmt::Display>) {
+        notice.inspect(|notice| _ = self.bar.suspend(|| writeln!(io::stderr(), "notice: {notice}")));
     }
 
     /// Prints a result.

@@ -17,6 +17,7 @@ pub fn summary(model: &Model) -> String {
     let summary = model.summary();
     let (target, inputs) = (&summary.target, count(summary.inputs.len(), "input"));
     let mut sections = vec![format!("Predicts {target} from {inputs}\n{}", choices(model))];
+    sections.extend(columns(model));
     sections.extend(model.basis().and_then(search));
     if let Some(held_out) = &summary.account.held_out {
         sections.push(format!(
@@ -29,6 +30,14 @@ pub fn summary(model: &Model) -> String {
         sections.push(format!("Which inputs matter\n{}", importance(model)));
     }
     sections.join("\n\n")
+}
+
+/// A text for each model, under its target's name if there are several.
+pub fn by_target(models: &[Model], texts: impl Iterator<Item = String>) -> String {
+    let headed = |(model, text): (&Model, String)| {
+        if models.len() == 1 { text } else { format!("{}\n{text}", model.summary().target) }
+    };
+    models.iter().zip(texts).map(headed).collect::<Vec<_>>().join("\n\n")
 }
 
 pub fn scores(scores: &Scores, level: f64) -> String {
@@ -44,12 +53,25 @@ pub fn scores(scores: &Scores, level: f64) -> String {
     grid(rows.map(|(name, value, meaning)| vec![name.into(), value, meaning.into()]))
 }
 
+/// How the inputs are read, unless all are plain numbers.
+fn columns(model: &Model) -> Option<String> {
+    let (plain, others): (Vec<_>, Vec<_>) =
+        model.summary().inputs.iter().partition(|input| input.encoding.to_string() == "number");
+    let rows = others.iter().map(|input| vec![input.name.clone(), input.encoding.to_string()]);
+    let rest = (!plain.is_empty()).then(|| vec![format!("({} more)", plain.len()), "number".into()]);
+    (!others.is_empty()).then(|| format!("How the columns are read\n{}", grid(rows.chain(rest))))
+}
+
 type Line = (&'static str, String);
 
 fn choices(model: &Model) -> String {
     let summary = model.summary();
     let mut lines = model.basis().map(basis).unwrap_or_default();
     lines.extend(summary.procedure.iter().flat_map(|procedure| processes(model, procedure)));
+    let pooled = model.pooled_rows() < summary.rows;
+    lines.extend(
+        pooled.then(|| ("repeats", format!("pooled, which leaves {}", count(model.pooled_rows(), "row")))),
+    );
     let intervals =
         if model.is_calibrated() { "calibrated on held-out rows" } else { "the textbook posterior's" };
     lines.push(("error bars", intervals.into()));
@@ -85,7 +107,7 @@ fn processes(model: &Model, procedure: &Procedure) -> Vec<Line> {
     };
     let curves = if summary.trend.curves.is_some() { ", plus a smooth curve for each input" } else { "" };
     let experts = match (procedure.rule, model.neighbours()) {
-        (Rule::Local, Some(Neighbours { near, .. })) if near >= summary.rows => {
+        (Rule::Local, Some(Neighbours { near, .. })) if near >= model.pooled_rows() => {
             "from all training rows".into()
         }
         (Rule::Local, Some(Neighbours { near, far })) if near == far => {

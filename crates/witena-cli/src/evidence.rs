@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
-use witena::{Evidence, Model};
+use witena::{Bundle, Evidence, Model};
 
 use crate::console::Console;
+use crate::describe;
 use crate::failure::Outcome;
 use crate::format::{grid, number};
-use crate::queries;
+use crate::tables::{self, TableOptions};
 
 const MOST_MODULES_SHOWN: usize = 40;
 
@@ -23,35 +24,46 @@ pub struct Options {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    reading: TableOptions,
 }
 
 impl Options {
     pub fn run(&self, console: &Console) -> Outcome {
-        let model = Model::load(&self.model)?;
-        console.show("Summing the evidence", 0.0);
-        let exact = match &self.query {
-            Some(path) => Some(model.exact_log_evidence(&queries::read(path, console)?, console)?),
-            None => None,
-        };
-        console.show("Summing the evidence", if exact.is_some() { 0.5 } else { 0.0 });
-        let evidence = model.evidence(console)?;
-        if !self.json {
-            return console.print(text(&evidence, exact));
+        let models = Bundle::load(&self.model)?;
+        let read = |path: &PathBuf| tables::read_all(&mut self.reading.open_for(path, &models[0])?, console);
+        let queries = self.query.as_ref().map(read).transpose()?;
+        let mut found = Vec::new();
+        for model in models.iter() {
+            console.show("Summing the evidence", found.len() as f64 / models.len() as f64);
+            let exact =
+                queries.as_ref().map(|queries| model.exact_log_evidence(queries, console)).transpose()?;
+            found.push((model, model.evidence(console)?, exact));
         }
-        let named =
-            |gradient: &Vec<f64>| evidence.names.iter().zip(gradient.iter().copied()).collect::<Value>();
-        let mut object = json!({
-            "log_evidence": evidence.log_evidence,
-            "modules": evidence.modules,
-            "log_prior": evidence.log_prior,
-            "gradient": named(&evidence.gradient),
-        });
-        if !model.module_hyperparameters().is_empty() {
-            object["module_gradients"] = evidence.module_gradients.iter().map(named).collect();
+        if self.json {
+            let objects = found.iter().map(|(model, evidence, exact)| object(model, evidence, *exact));
+            return console.print(crate::json::by_target(&models, objects));
         }
-        exact.inspect(|&exact| object["exact_log_evidence"] = exact.into());
-        console.print(object)
+        console.print(describe::by_target(
+            &models,
+            found.iter().map(|(_, evidence, exact)| text(evidence, *exact)),
+        ))
     }
+}
+
+fn object(model: &Model, evidence: &Evidence, exact: Option<f64>) -> Value {
+    let named = |gradient: &Vec<f64>| evidence.names.iter().zip(gradient.iter().copied()).collect::<Value>();
+    let mut object = json!({
+        "log_evidence": evidence.log_evidence,
+        "modules": evidence.modules,
+        "log_prior": evidence.log_prior,
+        "gradient": named(&evidence.gradient),
+    });
+    if !model.module_hyperparameters().is_empty() {
+        object["module_gradients"] = evidence.module_gradients.iter().map(named).collect();
+    }
+    exact.inspect(|&exact| object["exact_log_evidence"] = exact.into());
+    object
 }
 
 fn text(evidence: &Evidence, exact: Option<f64>) -> String {

@@ -3,22 +3,23 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use witena::Settings;
+use witena::{Model, Settings};
 use witena_table::OutputFile;
 
 use crate::console::Console;
 use crate::failure::{Failure, Outcome, refuse_overwriting};
 use crate::format::count;
 use crate::model_options::ModelOptions;
-use crate::{describe, json, queries};
+use crate::tables::{self, TableOptions};
+use crate::{describe, json};
 
 #[derive(Debug, Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Fit {
-    /// A CSV file of numbers with a header, plain or gzipped; - for standard input
+    /// A table with a header: CSV or TSV, plain or gzipped, xlsx or Parquet; - for standard input
     table: PathBuf,
-    /// The column to predict
-    #[arg(long, value_name = "COL")]
+    /// The column to predict, or several
+    #[arg(long, value_name = "COL,...")]
     target: String,
     /// Where to save the model, which contains the training rows unless it is a basis model
     #[arg(short, long, value_name = "MODEL")]
@@ -29,6 +30,9 @@ pub struct Fit {
     /// Columns to leave out
     #[arg(long, value_name = "COL,...", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// Inputs to take as categories, even if they look like numbers, dates or free text
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    categories: Vec<String>,
     /// Fit gross outliers in the target too, which the default model leaves out with a notice
     #[arg(long)]
     keep_outliers: bool,
@@ -38,6 +42,8 @@ pub struct Fit {
     /// Print one JSON object in place of the summary
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    reading: TableOptions,
     #[command(flatten)]
     model: ModelOptions,
 }
@@ -52,21 +58,37 @@ impl Fit {
             OutputFile::create(&self.output).map_err(Failure::writing(Some(&self.output)))?;
         }
 
-        let table = queries::read(&self.table, console)?;
-        let model = witena::fit_with(&table, &settings, console)?;
-        console.notify(&model.summary().notices);
-        model.save_with(&self.output, console)?;
+        let listed: Vec<String> = self.target.split(',').map(|name| name.trim().into()).collect();
+        let mut reader =
+            self.reading.open(&self.table, [&listed[..], &[settings.target.clone()]].concat())?;
+        // One column's name may have a comma in it.
+        let targets = if reader.empty_table().position(&settings.target).is_ok() {
+            vec![settings.target.clone()]
+        } else {
+            listed
+        };
+        targets.iter().try_for_each(|target| reader.empty_table().position(target).map(drop))?;
+        let table = tables::read_all(&mut reader, console)?;
+        let models = witena::fit_each(&table, &settings, &targets, console)?;
+        console.notify(models.iter().flat_map(|model| &model.summary().notices));
+        models.save(&self.output, console)?;
 
         if self.json {
-            return console.print(json::model(&model));
+            return console.print(json::by_target(&models, models.iter().map(json::model)));
         }
+        let traits = reader.traits();
         console.print(format_args!(
-            "Read {} in {}.\n\n{}\n\nSaved to {}{}.",
+            "Read {} in {}{}.\n\n{}\n\nSaved to {}{}.",
             count(table.rows(), "row"),
             table.source(),
-            describe::summary(&model),
+            if traits.is_empty() { String::new() } else { format!(" ({})", traits.join(", ")) },
+            models.iter().map(describe::summary).collect::<Vec<_>>().join("\n\n"),
             self.output.display(),
-            if model.contains_training_rows() { ", which contains training rows" } else { "" },
+            if models.iter().any(Model::contains_training_rows) {
+                ", which contains training rows"
+            } else {
+                ""
+            },
         ))
     }
 
@@ -75,6 +97,7 @@ impl Fit {
         let trimmed = |names: &Vec<String>| names.iter().map(|name| name.trim().to_owned()).collect();
         settings.inputs = self.inputs.as_ref().map(trimmed);
         settings.ignore = trimmed(&self.ignore);
+        settings.categories = trimmed(&self.categories);
         settings.keep_outliers = self.keep_outliers;
         settings.seed = self.seed;
         self.model.apply(&mut settings)?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use witena::{FORMAT_VERSION, KernelSpec, Model};
+use witena::{Bundle, KernelSpec, Method, Model};
 
 use crate::console::Console;
 use crate::failure::Outcome;
@@ -27,36 +27,51 @@ const SMALL_FILE: u64 = 8 << 20;
 
 impl Info {
     pub fn run(&self, console: &Console) -> Outcome {
-        let model = Model::load(&self.model)?;
+        let models = Bundle::load(&self.model)?;
         let bytes = self.model.metadata().map_or(0, |about| about.len());
         if self.verify || bytes <= SMALL_FILE {
-            model.verify(console)?;
+            models.iter().try_for_each(|model| model.verify(console))?;
         }
         if self.json {
-            let mut object = json::model(&model);
-            object["file_bytes"] = bytes.into();
+            let mut object = json::by_target(&models, models.iter().map(json::model));
+            (object["format_version"], object["file_bytes"]) =
+                (models[0].format_version().into(), bytes.into());
             return console.print(object);
         }
-        console.notify(&model.summary().notices);
-        let contents = match model.basis() {
-            None => format!(
-                "the training rows ({}): share it only as you would share them",
-                count(model.summary().rows, "row")
-            ),
+        console.notify(models.iter().flat_map(|model| &model.summary().notices));
+        let contents = match models[0].basis() {
+            None => {
+                let rows = models.iter().map(|model| model.summary().rows).max().unwrap_or(0);
+                format!("the training rows ({}): share it only as you would share them", count(rows, "row"))
+            }
             Some(report) if report.centres_from_rows => {
                 format!("the inputs of {}, as centres", count(report.bumps, "training row"))
             }
             Some(_) => "no training rows".into(),
         };
         console.print(format_args!(
-            "{}: {}, format version {FORMAT_VERSION}.\nThe file contains {contents}.\n\n{}\n\n\
-             Hyperparameters, as `witena fit` takes them\n  {}",
+            "{}: {}, format version {}.\nThe file contains {contents}.\n\n{}",
             self.model.display(),
             count(bytes as usize, "byte"),
-            describe::summary(&model),
-            hyperparameters(&model).join("\n  "),
+            models[0].format_version(),
+            models.iter().map(in_full).collect::<Vec<_>>().join("\n\n"),
         ))
     }
+}
+
+fn in_full(model: &Model) -> String {
+    let summary = model.summary();
+    let heading = match summary.method != Method::Auto
+        || summary.inputs.iter().all(|input| input.encoding.is_plain())
+    {
+        true => "as `witena fit` takes them".into(),
+        false => format!("for the features {}", summary.features().join(", ")),
+    };
+    format!(
+        "{}\n\nHyperparameters, {heading}\n  {}",
+        describe::summary(model),
+        hyperparameters(model).join("\n  ")
+    )
 }
 
 fn hyperparameters(model: &Model) -> Vec<String> {

@@ -1,17 +1,27 @@
 //! A model as the JSON object that `fit` and `info` print.
 
 use serde_json::{Value, json};
-use witena::{BasisReport, FORMAT_VERSION, KernelSpec, Model, Procedure};
+use witena::{BasisReport, Form, Input, KernelSpec, Model, Procedure};
+
+/// The one object of a single target, or `{"targets": {name: object}}` for several.
+pub fn by_target(models: &[Model], mut objects: impl Iterator<Item = Value>) -> Value {
+    if models.len() == 1 {
+        return objects.next().unwrap_or_default();
+    }
+    json!({"targets": models.iter().map(|model| &model.summary().target).zip(objects).collect::<Value>()})
+}
 
 pub fn model(model: &Model) -> Value {
     let summary = model.summary();
     let mut object = json!({
-        "format_version": FORMAT_VERSION,
+        "format_version": model.format_version(),
         "model": summary.method,
         "rows": summary.rows,
         "contains_training_rows": model.contains_training_rows(),
         "target": summary.target,
         "inputs": summary.inputs.iter().map(|input| &input.name).collect::<Vec<_>>(),
+        "columns": summary.inputs.iter().map(|input| (&input.name, column(input))).collect::<Value>(),
+        "features": summary.features(),
         "noise_variance": model.noise_variance(),
         "log_evidence": summary.account.log_evidence,
         "calibrated": model.is_calibrated(),
@@ -25,6 +35,19 @@ pub fn model(model: &Model) -> Value {
         particular.or_else(|| model.basis().map(|report| basis(model, report)))
     {
         particular.into_iter().for_each(|(key, value)| object[key] = value);
+    }
+    object
+}
+
+fn column(Input { encoding, .. }: &Input) -> Value {
+    let mut object = json!({"kind": encoding.form().name(), "missing": encoding.missing_rows()});
+    match encoding.form() {
+        Form::Number(warp) => object["warped"] = warp.is_some().into(),
+        Form::Time(cycles) => object["cycles"] = json!(cycles),
+        Form::Category(categories) => {
+            object["levels"] = categories.levels().iter().filter(|level| !level.is_empty()).cloned().collect()
+        }
+        _ => {}
     }
     object
 }

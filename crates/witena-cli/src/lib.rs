@@ -12,6 +12,7 @@ mod model_options;
 mod predict;
 mod queries;
 mod score;
+mod tables;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;

@@ -43,7 +43,7 @@ struct CommitteeOptions {
     /// How rows become modules
     #[arg(long, default_value = "tree")]
     partition: Partition,
-    /// A column of numbers that name each row's module; it is not an input
+    /// A column that names each row's module; it is not an input
     #[arg(long, value_name = "COL")]
     module_column: Option<String>,
     /// How the committee predicts [default: local, or bcm after individual training]

@@ -1,12 +1,13 @@
 //! `witena predict`
 
+use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Map, Value};
-use witena::Predictions;
-use witena_table::{OutputFile, Writer};
+use witena::{Model, Predictions, Table};
+use witena_table::{Batch, Format, OutputFile, Writer};
 
 use crate::console::Console;
 use crate::failure::{Failure, Outcome, refuse_overwriting};
@@ -17,18 +18,21 @@ const SUFFIXES: [&str; 5] = ["mean", "sd", "lower", "upper", "sd_latent"];
 
 #[derive(Debug, Args)]
 pub struct Predict {
-    #[command(flatten)]
-    queries: Queries,
-    /// Where to write; gzipped if the name ends in .gz [default: standard output]
+    /// Where to write: CSV, or as the name ends: .tsv, .gz or .parquet [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// Write one JSON object, with a list for each added column, in place of CSV
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    queries: Queries,
 }
 
-fn columns(predictions: &Predictions) -> [&[f64]; 5] {
-    [&predictions.mean, &predictions.sd, &predictions.lower, &predictions.upper, &predictions.sd_latent]
+fn columns(predictions: &[Predictions]) -> Vec<&[f64]> {
+    predictions
+        .iter()
+        .flat_map(|each| [&each.mean[..], &each.sd, &each.lower, &each.upper, &each.sd_latent])
+        .collect()
 }
 
 impl Predict {
@@ -38,25 +42,38 @@ impl Predict {
             if io::stdout().is_terminal() {
                 console.hide_bar();
             }
-            return self.write(job, &mut io::stdout(), console);
+            return self.write(job, &mut io::stdout(), Format::Text(b','), console);
         };
         refuse_overwriting(path, &[&self.queries.model, &self.queries.table])?;
+        let format = Format::of(path).ok_or_else(|| {
+            Failure::Usage(format!("{}: predictions are written as CSV, TSV or Parquet", path.display()))
+        })?;
         let mut file = OutputFile::create_table(path).map_err(Failure::writing(Some(path)))?;
-        self.write(job, &mut file, console)?;
+        self.write(job, &mut file, format, console)?;
         console.check()?;
         file.commit().map_err(Failure::writing(Some(path)))
     }
 
-    fn write(&self, mut job: Job, output: &mut (dyn Write + Send), console: &Console) -> Outcome {
+    fn write(
+        &self,
+        mut job: Job,
+        output: &mut (dyn Write + Send),
+        format: Format,
+        console: &Console,
+    ) -> Outcome {
         let failed = Failure::writing(self.output.as_deref());
-        let names = SUFFIXES.map(|suffix| format!("{}_{suffix}", job.model.summary().target));
+        let models = job.models.clone();
+        let names: Vec<_> = models
+            .iter()
+            .flat_map(|model| SUFFIXES.map(|suffix| format!("{}_{suffix}", model.summary().target)))
+            .collect();
         if self.json {
-            let mut lists: [Vec<f64>; 5] = Default::default();
-            job.run(console, |_, predictions| {
+            let mut lists = vec![Vec::<f64>::new(); names.len()];
+            run(&mut job, console, |_, predictions| {
                 lists.iter_mut().zip(columns(predictions)).for_each(|(list, column)| list.extend(column));
                 Ok(())
             })?;
-            let object: Map<_, _> = names.into_iter().zip(lists.map(Value::from)).collect();
+            let object: Map<_, _> = names.into_iter().zip(lists.into_iter().map(Value::from)).collect();
             return output.write_all(format!("{}\n", Value::Object(object)).as_bytes()).map_err(failed);
         }
 
@@ -67,8 +84,58 @@ impl Predict {
                 "{table}: there is already a column `{name}`; rename or remove it"
             )));
         }
-        let mut writer = Writer::new(output, &job.reader, &names);
-        job.run(console, |batch, predictions| writer.write(batch, &columns(predictions)).map_err(failed))?;
+        let (mut writer, mut typed) = (Writer::new(output, format, &job.reader, &names), None);
+        run(&mut job, console, |batch, predictions| {
+            let numbers = if format == Format::Parquet {
+                numbers(&models, &batch.table, &mut typed)?
+            } else {
+                Vec::new()
+            };
+            let numbers: Vec<_> = numbers.iter().map(|(position, values)| (*position, &values[..])).collect();
+            writer.write(batch, &numbers, &columns(predictions)).map_err(failed)
+        })?;
         writer.finish().map_err(failed)
     }
+}
+
+/// [`Job::run`], with a notice if the output is a row short of what the file seems to have.
+fn run(
+    job: &mut Job,
+    console: &Console,
+    take: impl FnMut(&Batch, &[Predictions]) -> Outcome + Send,
+) -> Outcome {
+    job.run(console, take)?;
+    let empty = Some(job.reader.empty_rows_at_end()).filter(|&rows| rows > 0);
+    console.tell(
+        empty.map(|rows| {
+            format!("left out {} at the end of the table", crate::format::count(rows, "empty row"))
+        }),
+    );
+    Ok(())
+}
+
+/// The models' inputs and targets that are numbers, with their positions. The first batch settles which are `typed` so.
+fn numbers<'a>(
+    models: &[Model],
+    table: &'a Table,
+    typed: &mut Option<Vec<usize>>,
+) -> Outcome<Vec<(usize, Cow<'a, [f64]>)>> {
+    let mut found = Vec::new();
+    for model in models {
+        let summary = model.summary();
+        let inputs =
+            summary.inputs.iter().filter_map(|input| Some((&input.name, input.encoding.number_spelling()?)));
+        for (name, spelling) in inputs.chain([(&summary.target, &summary.target_spelling)]) {
+            let Ok(position) = model.position(table, name) else { continue };
+            match (
+                table.numbers_at(position, Some(spelling)),
+                typed.as_ref().map(|typed| typed.contains(&position)),
+            ) {
+                (Err(_), None) | (_, Some(false)) => {}
+                (values, _) => found.push((position, values?.values)),
+            }
+        }
+    }
+    typed.get_or_insert_with(|| found.iter().map(|column| column.0).collect());
+    Ok(found)
 }

@@ -1,15 +1,17 @@
 //! What `predict` and `score` share: a model, and a table that is predicted in batches.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use witena::{Model, Monitor, Notice, PredictSettings, Predictions, Rule, Table};
+use witena::{Bundle, Notice, PredictSettings, Predictions, Rule};
 use witena_table::{Batch, Reader};
 
 use crate::console::Console;
 use crate::failure::Outcome;
 use crate::format::count;
+use crate::tables::TableOptions;
 
 /// Batches start small, and grow while they are quick, up to this many cells. No result depends on their size.
 const MOST_CELLS: usize = 1 << 17;
@@ -21,7 +23,7 @@ const QUICK: Duration = Duration::from_millis(100);
 pub struct Queries {
     /// A model saved by `witena fit`
     pub model: PathBuf,
-    /// A CSV file, plain or gzipped, with the model's inputs among its columns; - for standard input
+    /// A table with the model's inputs among its columns; - for standard input
     pub table: PathBuf,
     /// The share of new observations that an interval is meant to hold
     #[arg(long, default_value_t = PredictSettings::default().level, allow_negative_numbers = true)]
@@ -32,27 +34,15 @@ pub struct Queries {
     /// Queries in a block of the bcm rule [default: as it was fitted]
     #[arg(long, value_name = "N")]
     query_size: Option<usize>,
+    #[command(flatten)]
+    reading: TableOptions,
 }
 
 /// An open model and table.
 pub struct Job {
-    pub model: Model,
+    pub models: Arc<Bundle>,
     pub reader: Reader,
     settings: PredictSettings,
-}
-
-/// Opens a table file, or standard input for `-`.
-fn open(path: &Path) -> Outcome<Reader> {
-    Ok(if path == "-" { Reader::new(std::io::stdin(), "standard input".into()) } else { Reader::open(path) }?)
-}
-
-/// Reads a whole table.
-pub fn read(path: &Path, console: &Console) -> Outcome<Table> {
-    let table = open(path)?.read_all(|| {
-        console.show("Reading", 0.0);
-        !console.cancelled()
-    })?;
-    console.check().map(|()| table)
 }
 
 impl Queries {
@@ -61,26 +51,28 @@ impl Queries {
         let mut settings = PredictSettings::at_level(self.level);
         (settings.rule, settings.query_size) = (self.rule, self.query_size);
         settings.validate()?;
-        let (model, reader) = (Model::load(&self.model)?, open(&self.table)?);
+        let models = Bundle::load(&self.model)?;
+        let reader = self.reading.open_for(&self.table, &models[0])?;
+        console.tell(reader.other_sheets());
         let header = reader.empty_table();
-        model.predict_with(&header, &settings, console)?;
-        let unread = |notice: &&Notice| matches!(notice, Notice::ConstantColumn(name) if header.names().contains(name));
-        console.notify(model.summary().notices.iter().filter(unread));
-        Ok(Job { model, reader, settings })
+        models.iter().try_for_each(|model| model.predict_with(&header, &settings, console).map(drop))?;
+        let unread = |notice: &&Notice| matches!(notice, Notice::ConstantColumn(name) if header.position(name).is_ok());
+        console.notify(models.iter().flat_map(|model| &model.summary().notices).filter(unread));
+        Ok(Job { models: models.into(), reader, settings })
     }
 }
 
 impl Job {
-    /// Hands each batch, with its predictions, to `take`, in order. Reading and `take` overlap with predicting.
+    /// Hands each batch, with each model's predictions, to `take`, in order. Reading and `take` overlap with predicting.
     pub fn run(
         &mut self,
         console: &Console,
-        mut take: impl FnMut(&Batch, &Predictions) -> Outcome + Send,
+        mut take: impl FnMut(&Batch, &[Predictions]) -> Outcome + Send,
     ) -> Outcome {
-        let Self { model, reader, settings } = self;
+        let Self { models, reader, settings } = self;
         let most_rows = (MOST_CELLS / reader.empty_table().names().len()).max(FIRST_BATCH_ROWS);
         // A batch under a classical rule is a pass over all modules, so those are large from the start.
-        let (mut rows, most_rows) = match model.rule(settings)? {
+        let (mut rows, most_rows) = match models[0].rule(settings)? {
             None | Some((Rule::Local, _)) => (FIRST_BATCH_ROWS, most_rows),
             Some((Rule::Bcm, size)) => {
                 (CLASSICAL_BATCH_ROWS.next_multiple_of(size), CLASSICAL_BATCH_ROWS.next_multiple_of(size))
@@ -94,13 +86,20 @@ impl Job {
             let started = Instant::now();
             let (read, predictions) = rayon::join(
                 || {
-                    finished.take().map_or(Ok(()), |(batch, predictions)| take(&batch, &predictions))?;
+                    finished.take().map_or(Ok(()), |(batch, predictions): (Batch, Vec<Predictions>)| {
+                        take(&batch, &predictions)
+                    })?;
                     Outcome::Ok(reader.next_batch(rows)?)
                 },
-                || model.predict_with(&batch.table, settings, console),
+                || {
+                    models
+                        .iter()
+                        .map(|model| model.predict_with(&batch.table, settings, console))
+                        .collect::<Result<Vec<_>, _>>()
+                },
             );
             let predictions = predictions?;
-            console.notify(&predictions.notices);
+            console.notify(predictions.iter().flat_map(|predictions| &predictions.notices));
             console.check()?;
             if started.elapsed() < QUICK {
                 rows = (2 * rows).min(most_rows);

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use serde_json::json;
-use witena::ScoreSheet;
+use witena::{Notice, ScoreSheet};
 
 use crate::console::Console;
 use crate::describe;
@@ -11,28 +11,40 @@ use crate::queries::Queries;
 
 #[derive(Debug, Args)]
 pub struct Score {
-    #[command(flatten)]
-    queries: Queries,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    queries: Queries,
 }
 
 impl Score {
     pub fn run(&self, console: &Console) -> Outcome {
         let mut job = self.queries.open(console)?;
-        let (header, target) = (job.reader.empty_table(), job.model.summary().target.clone());
-        header.position(&target)?;
-        let mut sheet = ScoreSheet::default();
+        let (header, models) = (job.reader.empty_table(), job.models.clone());
+        models.iter().try_for_each(|model| model.targets(&header).map(drop))?;
+        let mut sheets = vec![ScoreSheet::default(); models.len()];
         job.run(console, |batch, predictions| {
-            sheet.add(batch.table.numbers(&target)?, predictions);
+            for ((sheet, model), predictions) in sheets.iter_mut().zip(models.iter()).zip(predictions) {
+                sheet.add(&model.targets(&batch.table)?, predictions);
+            }
             Ok(())
         })?;
-        let scores = sheet.scores(header.source())?;
+        for (sheet, model) in sheets.iter().zip(models.iter()).filter(|(sheet, _)| sheet.unscored() > 0) {
+            console.notify([&Notice::NoTarget {
+                column: model.summary().target.clone(),
+                rows: sheet.unscored(),
+            }]);
+        }
+        let scores =
+            sheets.iter().map(|sheet| sheet.scores(header.source())).collect::<Result<Vec<_>, _>>()?;
         if self.json {
-            console.print(json!(scores))
+            console.print(crate::json::by_target(&models, scores.iter().map(|scores| json!(scores))))
         } else {
-            console.print(describe::scores(&scores, self.queries.level))
+            console.print(describe::by_target(
+                &models,
+                scores.iter().map(|scores| describe::scores(scores, self.queries.level)),
+            ))
         }
     }
 }

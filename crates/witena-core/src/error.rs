@@ -25,3 +25,12 @@ pub(crate) fn if_factorable<T>(result: Result<T>) -> Result<Option<T>> {
         other => other.map(Some),
     }
 }
+
+/// What is in `cell`, which is filled first if it is empty and `make` succeeds.
+#[inline]
+pub(crate) fn get_or_make<T>(cell: &std::sync::OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

@@ -3,12 +3,29 @@ use std::cmp::Ordering;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// Training rows, one after another: the inputs, the target and, if known, the noise variance.
+/// Training rows, one after another: the inputs, the target, and then any [`Extras`].
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rows {
     dims: usize,
+    extras: Extras,
     width: usize,
     values: Vec<f64>,
+}
+
+/// What each row holds after its target, in this order.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Extras {
+    /// The known noise variance of an observation.
+    pub known_noise: bool,
+    /// How many observations the target is the average of, and the sum of their squared deviations from it.
+    pub pooled: bool,
+}
+
+impl Extras {
+    /// The numbers in a row of `dims` inputs.
+    pub fn width(self, dims: usize) -> usize {
+        dims + 1 + usize::from(self.known_noise) + 2 * usize::from(self.pooled)
+    }
 }
 
 impl Rows {
@@ -17,9 +34,14 @@ impl Rows {
     /// # Panics
     /// If the last row is incomplete.
     pub fn new(dims: usize, known_noise: bool, values: Vec<f64>) -> Self {
-        let width = dims + 1 + usize::from(known_noise);
+        Self::with_extras(dims, Extras { known_noise, pooled: false }, values)
+    }
+
+    /// The same for rows with any extras.
+    pub fn with_extras(dims: usize, extras: Extras, values: Vec<f64>) -> Self {
+        let width = extras.width(dims);
         assert!(values.len().is_multiple_of(width), "{} values are not rows of {width}", values.len());
-        Self { dims, width, values }
+        Self { dims, extras, width, values }
     }
 
     /// The number of rows.
@@ -37,9 +59,9 @@ impl Rows {
         self.dims
     }
 
-    /// Whether each row carries its own noise variance.
-    pub fn has_known_noise(&self) -> bool {
-        self.width > self.dims + 1
+    /// What each row holds after its target.
+    pub fn extras(&self) -> Extras {
+        self.extras
     }
 
     /// All values, row after row.
@@ -68,7 +90,17 @@ impl Rows {
     /// The known noise variance of row `i`, or zero.
     #[inline]
     pub fn known_noise(&self, i: usize) -> f64 {
-        self.row(i).get(self.dims + 1).copied().unwrap_or(0.0)
+        if self.extras.known_noise { self.row(i)[self.dims + 1] } else { 0.0 }
+    }
+
+    /// How many observations row `i` stands for, and the sum of their squared deviations from its target.
+    #[inline]
+    pub fn pool(&self, i: usize) -> (f64, f64) {
+        if self.extras.pooled {
+            (self.row(i)[self.width - 2], self.row(i)[self.width - 1])
+        } else {
+            (1.0, 0.0)
+        }
     }
 
     /// A copy of the rows at `positions`, in that order.
@@ -85,25 +117,32 @@ impl Rows {
         (0..self.len() as u32).collect()
     }
 
+    /// Sorts `members` by their inputs, and cuts them into sets with the same inputs and known noise.
+    pub(crate) fn repeats<'a>(&self, members: &'a mut [u32]) -> Vec<&'a [u32]> {
+        let place = |row: &u32| (self.inputs(*row as usize), self.known_noise(*row as usize));
+        let mut keyed: Vec<_> =
+            members.iter().map(|row| (place(row).0.first().map_or(0.0, |x| x + 0.0), *row)).collect();
+        let tie =
+            |a: &u32, b: &u32| place(a).partial_cmp(&place(b)).unwrap_or(Ordering::Equal).then(a.cmp(b));
+        keyed.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then_with(|| tie(&a.1, &b.1)));
+        members.iter_mut().zip(&keyed).for_each(|(member, (_, row))| *member = *row);
+        let mut rest = &*members;
+        let runs = keyed.chunk_by(|a, b| a.0 == b.0 && place(&a.1) == place(&b.1));
+        runs.filter_map(|run| rest.split_off(..run.len())).collect()
+    }
+
+    /// Whether all of `members` have the same target.
+    pub(crate) fn agree(&self, members: &[u32]) -> bool {
+        members[1..].iter().all(|&row| self.target(row as usize) == self.target(members[0] as usize))
+    }
+
     /// Sorts `members` by their inputs, and cuts them into sets of copies: repeated inputs whose targets all
     /// agree. Repeats that differ are measurements, and each is a set of its own, as is any other row.
     pub(crate) fn copies<'a>(&self, members: &'a mut [u32]) -> Vec<&'a [u32]> {
-        let inputs = |row: &u32| self.inputs(*row as usize);
-        let mut keyed: Vec<_> =
-            members.iter().map(|row| (inputs(row).first().map_or(0.0, |x| x + 0.0), *row)).collect();
-        let tie =
-            |a: &u32, b: &u32| inputs(a).partial_cmp(inputs(b)).unwrap_or(Ordering::Equal).then(a.cmp(b));
-        keyed.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then_with(|| tie(&a.1, &b.1)));
-        members.iter_mut().zip(&keyed).for_each(|(member, (_, row))| *member = *row);
-        let (mut sets, mut rest) = (Vec::with_capacity(members.len()), &*members);
-        for run in keyed.chunk_by(|a, b| a.0 == b.0 && inputs(&a.1) == inputs(&b.1)) {
-            let repeats;
-            (repeats, rest) = rest.split_at(run.len());
-            let agree =
-                repeats[1..].iter().all(|&row| self.target(row as usize) == self.target(repeats[0] as usize));
-            sets.extend(repeats.chunks(if agree { repeats.len() } else { 1 }));
-        }
-        sets
+        self.repeats(members)
+            .into_iter()
+            .flat_map(|set| set.chunks(if self.agree(set) { set.len() } else { 1 }))
+            .collect()
     }
 
     /// Replaces each target by `change(inputs, target)`.

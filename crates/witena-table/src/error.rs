@@ -27,6 +27,9 @@ pub enum Error {
     /// The file has no usable first row.
     #[error("{table}: {cause}")]
     Header { table: String, cause: &'static str },
+    /// The file is damaged, is past a limit, or is not what its options say.
+    #[error("{table}: {cause}")]
+    File { table: String, cause: String },
     /// A row has more or fewer cells than the header.
     #[error("{table}: {place} has {found} cell{}, but the header has {expected}", if *.found == 1 { "" } else { "s" })]
     Ragged { table: String, place: Place, found: usize, expected: usize },
@@ -50,11 +53,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 fn list(columns: &[String]) -> String {
     const SHOWN: usize = 40;
     match columns {
-        [only] if only.contains([';', '\t', '|']) => {
-            format!(
-                "the header reads as the one column `{}`, as cells must be separated by commas",
-                excerpt(only)
-            )
+        [only] if only.contains([',', ';', '\t', '|']) => {
+            format!("the header reads as the one column `{}`, so choose its --separator", excerpt(only))
         }
         _ => {
             let names: Vec<_> =
@@ -67,7 +67,7 @@ fn list(columns: &[String]) -> String {
 }
 
 /// The start of a user's text, with control characters spelled out, to quote in a message.
-pub(crate) fn excerpt(text: &str) -> String {
+pub fn excerpt(text: &str) -> String {
     const LONGEST: usize = 60;
     let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
     let start: String = text.chars().take(LONGEST).map(shown).collect();

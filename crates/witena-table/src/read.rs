@@ -1,33 +1,43 @@
-//! Reading a file, whole or in batches.
+//! Reading a file of any format, whole or in batches. Its first bytes tell the format, whatever its name.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use csv::ByteRecord;
+use arrow_array::RecordBatch;
 use flate2::bufread::MultiGzDecoder;
+use rayon::prelude::*;
 
-use crate::{Error, Place, Result, Table};
+use crate::arrow::Parquet;
+use crate::error::excerpt;
+use crate::table::Origin;
+use crate::text::{Span, Text};
+use crate::{Column, Error, ReadOptions, Result, Table, limits, sheet};
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const BUFFER: usize = 1 << 16;
+const GZIP: &[u8] = b"\x1f\x8b";
+const ZIP: &[u8] = b"PK\x03\x04";
+const PARQUET: &[u8] = b"PAR1";
+const OLD_OFFICE: &[u8] = b"\xd0\xcf\x11\xe0";
 
-/// Rows read between two calls of a caller's `proceed`.
-const ROWS_BETWEEN_CALLS: usize = 1024;
+/// Cells of a Parquet file that are read between two calls of a caller's `proceed`.
+const CELLS_BETWEEN_CALLS: usize = 1 << 21;
 
 /// An open table file, positioned below its header.
 pub struct Reader {
-    csv: csv::Reader<Box<dyn Read + Send>>,
-    source: String,
-    header: ByteRecord,
-    names: Vec<String>,
+    pub(crate) source: Source,
+    origin: Arc<Origin>,
     rows: u64,
-    /// Whether a row's line feed is consumed with it, and not with the next row, as after a carriage return.
-    eats_line_feed: bool,
+    /// Bytes taken from the file, before any decompression, and its length if that is known.
     consumed: Arc<AtomicU64>,
     length: Option<u64>,
+    other_sheets: Option<String>,
+}
+
+pub(crate) enum Source {
+    Text(Box<Text>),
+    Parquet(Parquet),
 }
 
 /// Some consecutive rows of a file.
@@ -35,11 +45,16 @@ pub struct Reader {
 pub struct Batch {
     /// The rows as columns.
     pub table: Table,
-    /// Their cells as they were written, row after row.
-    pub(crate) cells: ByteRecord,
+    pub(crate) cells: Original,
 }
 
-/// Counts the bytes taken from a file, before any decompression.
+/// Cells as the file had them.
+#[derive(Debug)]
+pub(crate) enum Original {
+    Text(Vec<Span>),
+    Arrow(Vec<RecordBatch>),
+}
+
 struct Counted<R>(R, Arc<AtomicU64>);
 
 impl<R: Read> Read for Counted<R> {
@@ -52,113 +67,175 @@ impl<R: Read> Read for Counted<R> {
 
 impl Reader {
     /// Opens a file and reads its header.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let source = path.as_ref().display().to_string();
-        let file = File::open(path).map_err(|cause| Error::Io { path: source.clone(), cause })?;
+    pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        let failed = |cause| Error::Io { path: name.clone(), cause };
+        let file = File::open(path).map_err(failed)?;
         let length = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
-        Ok(Self { length, ..Self::new(file, source)? })
+        let seekable = length.map(|_| file.try_clone()).transpose().map_err(failed)?;
+        let reader = Self::start(file, seekable, name, options)?;
+        Ok(Self { length: reader.length.or(length), ..reader })
     }
 
-    /// Reads the header from any stream. Messages call it `source`.
-    pub fn new(input: impl Read + Send + 'static, source: String) -> Result<Self> {
-        let consumed = Arc::new(AtomicU64::new(0));
-        let mut input = BufReader::with_capacity(BUFFER, Counted(input, consumed.clone()));
-        let start = input.fill_buf().map_err(|cause| Error::Io { path: source.clone(), cause })?;
-        let input: Box<dyn Read + Send> = if start.starts_with(&GZIP_MAGIC) {
-            Box::new(MultiGzDecoder::new(input))
-        } else {
-            Box::new(input)
-        };
-        let csv = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .buffer_capacity(BUFFER)
-            .from_reader(input);
-        let (header, names) = (ByteRecord::new(), Vec::new());
-        let mut reader =
-            Self { csv, source, header, names, rows: 0, eats_line_feed: true, consumed, length: None };
+    /// Reads the header from any stream. Messages call it `name`.
+    pub fn new(input: impl Read + Send + 'static, name: String, options: &ReadOptions) -> Result<Self> {
+        Self::start(input, None, name, options)
+    }
 
-        let mut header = ByteRecord::new();
-        let found = reader.next_record(&mut header)?;
-        let fault = |cause| Error::Header { table: reader.source.clone(), cause };
-        if !found {
-            return Err(fault("the file is empty; it needs a header and rows of numbers"));
+    fn start(
+        mut input: impl Read + Send + 'static,
+        seekable: Option<File>,
+        name: String,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let failed = |cause| Error::Io { path: name.clone(), cause };
+        let fault = |cause| Error::File { table: name.clone(), cause };
+        let mut bytes = Vec::new();
+        input.by_ref().take(4).read_to_end(&mut bytes).map_err(failed)?;
+        if options.sheet.is_some() && bytes != ZIP {
+            return Err(fault("only an xlsx file has sheets, and this is none".into()));
         }
-        let name = |cell| {
-            str::from_utf8(cell).ok().filter(|name| !name.contains('\0')).map(|name| name.trim().to_owned())
+        let (consumed, mut length, mut other_sheets) = (Arc::new(AtomicU64::new(0)), None, None);
+        let source = match &bytes[..] {
+            OLD_OFFICE => {
+                return Err(fault(
+                    "this is an xls file, or one with a password; save it as xlsx or CSV".into(),
+                ));
+            }
+            PARQUET => Source::Parquet(
+                match seekable {
+                    Some(file) => Parquet::open(file),
+                    None => input
+                        .read_to_end(&mut bytes)
+                        .map_err(failed)
+                        .map(|_| Parquet::open(bytes::Bytes::from(bytes)))?,
+                }
+                .map_err(fault)?,
+            ),
+            ZIP => {
+                input.read_to_end(&mut bytes).map_err(failed)?;
+                let sheet = sheet::read(&bytes, options.sheet.as_deref()).map_err(fault)?;
+                let others: Vec<_> =
+                    sheet.others.iter().take(20).map(|name| format!("`{}`", excerpt(name))).collect();
+                other_sheets = (options.sheet.is_none() && !others.is_empty()).then(|| others.join(", "));
+                length = Some(sheet.csv.len() as u64);
+                let options =
+                    ReadOptions { separator: Some(b','), encoding: Some("utf-8".into()), ..options.clone() };
+                let (text, name) = (
+                    Counted(Cursor::new(sheet.csv), consumed.clone()),
+                    format!("{name}, sheet `{}`", excerpt(&sheet.name)),
+                );
+                Source::Text(Text::open(Box::new(text), name, &options, true)?.into())
+            }
+            start => {
+                let (zipped, input) = (
+                    start.starts_with(GZIP),
+                    Counted(Cursor::new(start.to_vec()).chain(input), consumed.clone()),
+                );
+                let input: Box<dyn Read + Send> = if zipped {
+                    Box::new(MultiGzDecoder::new(BufReader::with_capacity(1 << 16, input)))
+                } else {
+                    Box::new(input)
+                };
+                Source::Text(Text::open(input, name.clone(), options, false)?.into())
+            }
         };
-        let names: Option<_> = header.iter().map(name).collect();
-        reader.names =
-            names.ok_or_else(|| fault("the header is not UTF-8 text; save the table as CSV in UTF-8"))?;
-        reader.eats_line_feed =
-            header.position().is_some_and(|start| reader.csv.position().line() > start.line());
-        reader.header = header;
-        Ok(reader)
+        let origin = match &source {
+            Source::Text(text) => text.layout.origin.clone(),
+            Source::Parquet(file) => {
+                let names = file.schema.fields().iter().map(|field| field.name().clone()).collect();
+                Arc::new(Origin::new(name, names, options.conventions, &[]))
+            }
+        };
+        Ok(Self { source, origin, rows: 0, consumed, length, other_sheets })
     }
 
     /// A table with the file's columns and no rows.
     pub fn empty_table(&self) -> Table {
-        Table::empty(self.source.clone(), self.names.clone(), self.rows)
+        let columns = vec![Column::numbers(Vec::new()); self.origin.names.len()];
+        Table::of(self.origin.clone(), columns, self.rows, Vec::new())
+    }
+
+    /// What was found to be out of the ordinary, as in `separated by semicolons`.
+    pub fn traits(&self) -> Vec<String> {
+        let Source::Text(text) = &self.source else { return vec!["Parquet".into()] };
+        text.traits
+            .iter()
+            .cloned()
+            .chain(self.origin.decimal_commas.then(|| "decimal commas".into()))
+            .collect()
+    }
+
+    /// A sentence on the workbook's other sheets, if there are any and none was asked for.
+    pub fn other_sheets(&self) -> Option<String> {
+        let others = self.other_sheets.as_ref()?;
+        Some(format!(
+            "reading {}; the workbook also has {others}, which --sheet can choose",
+            self.origin.source
+        ))
+    }
+
+    /// The rows of bare separators at the end of the file, which are left out, once they have been reached.
+    pub fn empty_rows_at_end(&self) -> usize {
+        if let Source::Text(text) = &self.source { text.empty_rows_at_end() } else { 0 }
     }
 
     /// The share of the file that has been read, if its length is known. Reading runs a buffer ahead of the rows.
     pub fn share_read(&self) -> Option<f64> {
-        self.length.map(|length| self.consumed.load(Ordering::Relaxed) as f64 / length.max(1) as f64)
+        match &self.source {
+            Source::Parquet(file) => Some(self.rows as f64 / file.rows.max(1) as f64),
+            Source::Text(_) => {
+                self.length.map(|length| self.consumed.load(Ordering::Relaxed) as f64 / length.max(1) as f64)
+            }
+        }
     }
 
     /// All remaining rows, or those up to the point where `proceed`, which is asked often, says no.
     pub fn read_all(&mut self, mut proceed: impl FnMut() -> bool) -> Result<Table> {
-        let (mut table, mut record) = (self.empty_table(), ByteRecord::new());
-        while (!table.rows().is_multiple_of(ROWS_BETWEEN_CALLS) || proceed())
-            && self.next_row(&mut record, &mut table)?
-        {}
+        let (mut table, origin) = (self.empty_table(), self.origin.clone());
+        let fault = |cause| Error::File { table: origin.source.clone(), cause };
+        match &mut self.source {
+            Source::Text(text) => {
+                let within = |expanded| {
+                    limits::ZIPPED.check(self.consumed.load(Ordering::Relaxed), expanded).map_err(fault)
+                };
+                text.read_into(&mut table, self.rows, |expanded| within(expanded).map(|()| proceed()))?;
+                self.rows += table.rows() as u64;
+            }
+            Source::Parquet(file) => {
+                limits::COLUMNAR.check(file.bytes.0, file.bytes.1).map_err(fault)?;
+                while let Some(batch) =
+                    self.next_batch(CELLS_BETWEEN_CALLS / origin.names.len().max(1))?.filter(|_| proceed())
+                {
+                    table.append(vec![batch.table]);
+                }
+            }
+        }
         Ok(table)
     }
 
     /// Up to `rows` more rows; `None` at the end of the file.
     pub fn next_batch(&mut self, rows: usize) -> Result<Option<Batch>> {
-        let (mut batch, mut record) =
-            (Batch { table: self.empty_table(), cells: ByteRecord::new() }, ByteRecord::new());
-        while batch.table.rows() < rows && self.next_row(&mut record, &mut batch.table)? {
-            batch.cells.extend(&record);
-        }
-        Ok(Some(batch).filter(|batch| batch.table.rows() > 0))
-    }
-
-    pub(crate) fn header(&self) -> &ByteRecord {
-        &self.header
-    }
-
-    fn next_row(&mut self, record: &mut ByteRecord, table: &mut Table) -> Result<bool> {
-        if !self.next_record(record)? {
-            return Ok(false);
-        }
-        self.rows += 1;
-        // A record's own position is before the blank lines that precede it, so its end is the better guide.
-        let start = record.position().map_or(0, csv::Position::line);
-        let line =
-            (self.csv.position().line() - u64::from(self.eats_line_feed)).max(start).max(self.rows + 1);
-        let place = Place { row: self.rows, line: Some(line) };
-        if record.len() != self.names.len() {
-            return Err(Error::Ragged {
-                table: self.source.clone(),
-                place,
-                found: record.len(),
-                expected: self.names.len(),
-            });
-        }
-        table.push(record.iter(), place);
-        Ok(true)
-    }
-
-    /// The next record that has anything in it.
-    fn next_record(&mut self, record: &mut ByteRecord) -> Result<bool> {
-        let failed = |error: csv::Error| Error::Io { path: self.source.clone(), cause: error.into() };
-        while self.csv.read_byte_record(record).map_err(failed)? {
-            if !record.as_slice().trim_ascii().is_empty() {
-                return Ok(true);
+        let mut table = self.empty_table();
+        let cells = match &mut self.source {
+            Source::Text(text) => {
+                let spans = text.next_spans(rows, self.rows)?;
+                table.append(spans.iter().map(|span| text.layout.table(span)).collect());
+                Original::Text(spans)
             }
-        }
-        Ok(false)
+            Source::Parquet(file) => {
+                let fault = |cause| Error::File { table: self.origin.source.clone(), cause };
+                let batches = file.next_batches(rows).map_err(fault)?;
+                let column = |(place, name): (usize, &String)| {
+                    Column::from_arrow(batches.iter().map(|batch| batch.column(place).as_ref()))
+                        .map_err(|cause| fault(format!("column `{}`: {cause}", excerpt(name))))
+                };
+                let columns = self.origin.names.par_iter().enumerate().map(column).collect::<Result<_>>()?;
+                table = Table::of(self.origin.clone(), columns, self.rows, Vec::new());
+                Original::Arrow(batches)
+            }
+        };
+        self.rows += table.rows() as u64;
+        Ok((table.rows() > 0).then_some(Batch { table, cells }))
     }
 }

@@ -1,39 +1,82 @@
+//! Named columns, and where their rows came from.
+
+use std::borrow::Cow;
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
+use unicode_normalization::UnicodeNormalization;
+
+use crate::column::Cells;
 use crate::error::excerpt;
-use crate::{Error, Place, Reader, Result};
-
-/// Numbers are refused beyond this size, where their squares and products would overflow.
-const LARGEST_NUMBER: f64 = 1e60;
+use crate::typing::Spelling;
+use crate::{Column, Conventions, Error, Levels, Place, ReadOptions, Reader, Result, cell};
 
 /// Named columns of equal length.
 ///
-/// A cell that is no number is an error only when its column is asked for, so a table may carry text
+/// A cell that makes no sense is an error only when its column is asked for, so a table may carry text
 /// that the model does not use.
 #[derive(Debug, Clone)]
 pub struct Table {
-    source: String,
-    names: Vec<String>,
-    columns: Vec<Column>,
+    pub(crate) origin: Arc<Origin>,
+    pub(crate) columns: Vec<Column>,
     rows: usize,
     /// Rows of the file that came before this table, if it is a batch.
     rows_before: u64,
+    /// The row and line of each row that is not on the line after the last one's. Empty without a text file.
+    lines: Vec<(usize, u64)>,
+    /// What [`numbers`](Self::numbers) made of a column of text.
+    parsed: Vec<OnceLock<Vec<f64>>>,
 }
 
-#[derive(Debug, Clone)]
-enum Column {
-    Numbers(Vec<f64>),
-    /// The first cell that is no number, and why.
-    Unusable(Place, String),
+/// What all batches of one file share.
+#[derive(Debug)]
+pub(crate) struct Origin {
+    pub source: String,
+    pub names: Vec<String>,
+    pub conventions: Conventions,
+    /// Whether some column has decimal commas, so that a point may group thousands.
+    pub decimal_commas: bool,
+    /// The file's first rows, which may show how to read a batch that could mean two things.
+    pub opening: Vec<Column>,
+    /// How each column was read the first time that there was a choice. Later batches are read alike.
+    pub settled: Vec<OnceLock<Spelling>>,
+}
+
+impl Origin {
+    pub fn new(source: String, names: Vec<String>, conventions: Conventions, opening: &[Column]) -> Self {
+        Self {
+            source,
+            settled: vec![OnceLock::new(); names.len()],
+            names: names.iter().map(|name| cell::trim(name).to_owned()).collect(),
+            conventions,
+            decimal_commas: conventions.decimal == Some(crate::Decimal::Comma)
+                || opening.iter().any(Column::has_decimal_commas),
+            opening: Vec::new(),
+        }
+    }
+}
+
+/// Whether two names differ only in case, padding, or how their accents are stored.
+pub fn same_name(a: &str, b: &str) -> bool {
+    let (a, b) = (cell::trim(a), cell::trim(b));
+    if a.is_ascii() && b.is_ascii() {
+        return a.eq_ignore_ascii_case(b);
+    }
+    a.to_uppercase().nfc().eq(b.to_uppercase().nfc())
 }
 
 impl Table {
-    /// Reads a whole CSV file, plain or gzipped.
+    /// Reads a whole file: delimited text, plain or gzipped, xlsx or Parquet.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Reader::open(path)?.read_all(|| true)
+        Self::read_with(path, &ReadOptions::default())
     }
 
-    /// A table of the given columns.
+    /// [`read`](Self::read), with options for what the file does not settle.
+    pub fn read_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        Reader::open(path, options)?.read_all(|| true)
+    }
+
+    /// A table of the given numbers, with NaN for a gap.
     ///
     /// ```
     /// let table = witena_table::Table::from_columns([("x", vec![0.0, 1.0]), ("y", vec![2.0, 3.0])])?;
@@ -41,37 +84,59 @@ impl Table {
     /// # Ok::<(), witena_table::Error>(())
     /// ```
     pub fn from_columns<N: Into<String>>(columns: impl IntoIterator<Item = (N, Vec<f64>)>) -> Result<Self> {
-        let mut table = Self::empty("table".into(), Vec::new(), 0);
-        for (name, values) in columns {
-            if table.names.is_empty() {
-                table.rows = values.len();
-            } else if values.len() != table.rows {
-                return Err(Error::UnequalColumns {
-                    column: name.into(),
-                    found: values.len(),
-                    expected: table.rows,
-                });
-            }
-            table.names.push(name.into());
-            table.columns.push(match values.iter().position(|&value| !is_usable(value)) {
-                Some(i) => {
-                    let place = Place { row: i as u64 + 1, line: None };
-                    Column::Unusable(place, cause(format!("{:?}", values[i]).as_bytes()))
-                }
-                None => Column::Numbers(values),
-            });
+        Self::new(
+            columns.into_iter().map(|(name, values)| (name, Column::numbers(values))),
+            Conventions::default(),
+        )
+    }
+
+    /// A table of columns of any kind.
+    pub fn new<N: Into<String>>(
+        columns: impl IntoIterator<Item = (N, Column)>,
+        conventions: Conventions,
+    ) -> Result<Self> {
+        let (names, columns): (Vec<String>, Vec<_>) =
+            columns.into_iter().map(|(name, column)| (name.into(), column)).unzip();
+        let expected = columns.first().map_or(0, Column::len);
+        if let Some((name, column)) = names.iter().zip(&columns).find(|(_, column)| column.len() != expected)
+        {
+            return Err(Error::UnequalColumns { column: name.clone(), found: column.len(), expected });
         }
-        Ok(table)
+        let origin = Origin::new("table".into(), names, conventions, &columns);
+        Ok(Self::of(Arc::new(origin), columns, 0, Vec::new()))
+    }
+
+    pub(crate) fn of(
+        origin: Arc<Origin>,
+        columns: Vec<Column>,
+        rows_before: u64,
+        lines: Vec<(usize, u64)>,
+    ) -> Self {
+        let (rows, parsed) = (columns.first().map_or(0, Column::len), vec![OnceLock::new(); columns.len()]);
+        Self { origin, columns, rows, rows_before, lines, parsed }
+    }
+
+    /// Adds the next rows of the same file.
+    pub(crate) fn append(&mut self, pieces: Vec<Self>) {
+        use rayon::prelude::*;
+        let mut more = vec![Vec::new(); self.columns.len()];
+        for piece in pieces {
+            self.lines.extend(piece.lines.iter().map(|&(row, line)| (self.rows + row, line)));
+            self.rows += piece.rows;
+            more.iter_mut().zip(piece.columns).for_each(|(more, column)| more.push(column));
+        }
+        let columns = self.columns.par_iter_mut().zip(more);
+        columns.for_each(|(column, more)| more.into_iter().for_each(|piece| column.append(piece)));
     }
 
     /// The name that messages give it: its file's, if it has one.
     pub fn source(&self) -> &str {
-        &self.source
+        &self.origin.source
     }
 
     /// The columns' names, in order.
     pub fn names(&self) -> &[String] {
-        &self.names
+        &self.origin.names
     }
 
     /// The number of rows.
@@ -79,70 +144,74 @@ impl Table {
         self.rows
     }
 
-    /// Where the column `name` stands.
+    /// Where the column `name` stands. Case and padding matter only if two columns differ in nothing else.
     pub fn position(&self, name: &str) -> Result<usize> {
-        let mut matches = self.names.iter().enumerate().filter(|(_, other)| *other == name);
-        match (matches.next(), matches.next()) {
-            (Some((position, _)), None) => Ok(position),
-            (Some(_), Some(_)) => {
-                Err(Error::AmbiguousColumn { table: self.source.clone(), column: name.into() })
-            }
-            (None, _) => Err(Error::UnknownColumn {
-                table: self.source.clone(),
-                column: name.into(),
-                columns: self.names.clone(),
-            }),
+        let matching = |same: fn(&str, &str) -> bool| -> Vec<usize> {
+            (0..self.columns.len()).filter(|&place| same(&self.names()[place], name)).collect()
+        };
+        let exact = matching(|a, b| a == cell::trim(b));
+        match (if exact.is_empty() { matching(same_name) } else { exact })[..] {
+            [position] => Ok(position),
+            [] => Err(self.unknown_column(name)),
+            _ => Err(Error::AmbiguousColumn { table: self.source().into(), column: name.into() }),
+        }
+    }
+
+    /// The error for a column that is not there.
+    pub fn unknown_column(&self, name: &str) -> Error {
+        Error::UnknownColumn {
+            table: self.source().into(),
+            column: name.into(),
+            columns: self.names().into(),
         }
     }
 
     /// The column `name`, every cell of which must be a finite number.
     pub fn numbers(&self, name: &str) -> Result<&[f64]> {
-        match &self.columns[self.position(name)?] {
-            Column::Numbers(values) => Ok(values),
-            Column::Unusable(place, cause) => Err(self.error(*place, name, cause.clone())),
+        let column = self.position(name)?;
+        let values = match self.numbers_at(column, None)?.values {
+            Cow::Borrowed(values) => values,
+            Cow::Owned(values) => self.parsed[column].get_or_init(|| values),
+        };
+        match values.iter().position(|value| value.is_nan()) {
+            Some(row) => Err(self.cell_error(
+                row,
+                &self.names()[column],
+                "the cell is empty, and a number is needed".into(),
+            )),
+            None => Ok(values),
         }
     }
 
-    /// The error for a cell whose number a caller cannot use. `row` counts from 0 within this table.
-    pub fn cell_error(&self, row: usize, column: &str, cause: String) -> Error {
-        self.error(Place { row: self.rows_before + row as u64 + 1, line: None }, column, cause)
+    /// The column at `position` as categories, whatever it holds.
+    pub fn levels_at(&self, position: usize) -> Levels {
+        self.columns[position].levels()
     }
 
-    fn error(&self, place: Place, column: &str, cause: String) -> Error {
-        Error::Cell { table: self.source.clone(), place, column: excerpt(column), cause }
-    }
-
-    pub(crate) fn empty(source: String, names: Vec<String>, rows_before: u64) -> Self {
-        Self { source, columns: vec![Column::Numbers(Vec::new()); names.len()], names, rows: 0, rows_before }
-    }
-
-    pub(crate) fn push<'a>(&mut self, cells: impl Iterator<Item = &'a [u8]>, place: Place) {
-        for (column, cell) in self.columns.iter_mut().zip(cells) {
-            if let Column::Numbers(values) = column {
-                match parse(cell).filter(|&value| is_usable(value)) {
-                    Some(value) => values.push(value),
-                    None => *column = Column::Unusable(place, cause(cell)),
+    /// Whether the last row has a cell that calls it a total, and no other row has.
+    pub fn ends_with_totals(&self) -> bool {
+        let label = |cell: &str| {
+            ["total", "totals", "grand total", "sum"]
+                .iter()
+                .any(|label| same_name(label, cell.trim_end_matches(':')))
+        };
+        self.rows > 1
+            && self.columns.iter().any(|column| match &column.0 {
+                Cells::Text(texts) => {
+                    label(texts.get(self.rows - 1)) && texts.iter().filter(|cell| label(cell)).count() == 1
                 }
-            }
-        }
-        self.rows += 1;
+                _ => false,
+            })
     }
-}
 
-pub(crate) fn parse(cell: &[u8]) -> Option<f64> {
-    fast_float2::parse(cell.trim_ascii()).ok()
-}
-
-fn is_usable(value: f64) -> bool {
-    value.abs() <= LARGEST_NUMBER
-}
-
-fn cause(cell: &[u8]) -> String {
-    let text = excerpt(&String::from_utf8_lossy(cell.trim_ascii()));
-    match parse(cell) {
-        _ if text.is_empty() => "the cell is empty, and a number is needed".into(),
-        Some(value) if value.is_finite() => format!("`{text}` is too large; the limit is {LARGEST_NUMBER:e}"),
-        Some(_) => format!("`{text}` is not a finite number"),
-        None => format!("`{text}` is not a number"),
+    /// The error for a cell that a caller cannot use. `row` counts from 0 within this table.
+    pub fn cell_error(&self, row: usize, column: &str, cause: String) -> Error {
+        let run =
+            self.lines.partition_point(|&(first, _)| first <= row).checked_sub(1).map(|run| self.lines[run]);
+        let place = Place {
+            row: self.rows_before + row as u64 + 1,
+            line: run.map(|(first, line)| line + (row - first) as u64),
+        };
+        Error::Cell { table: self.source().into(), place, column: excerpt(column), cause }
     }
 }

@@ -3,8 +3,9 @@
 use witena_core::Rows;
 use witena_core::basis::{self, Basis, MOST_BUMPS, Plan};
 
+use crate::encoding::training::Training;
 use crate::settings::{check_count, check_positive, refuse};
-use crate::{Account, Error, Monitor, Result, Select, Table, memory};
+use crate::{Account, Error, Monitor, Result, Select, memory};
 
 /// Which rows the basis model holds out.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -94,19 +95,20 @@ impl BasisSettings {
         faults.into_iter().find(|fault| fault.0).map_or(Ok(()), |(_, message)| refuse(message.into()))
     }
 
-    /// Fits `rows`, which came from `table`.
+    /// Fits `rows`, which came from `training`.
     pub(crate) fn fit(
         &self,
-        table: &Table,
+        training: &Training,
         rows: &Rows,
         seed: u64,
         monitor: &dyn Monitor,
     ) -> Result<(Basis, Account)> {
         let Self { domain, centres, noise_sd, prior_sd, intercept_sd, select, .. } = *self;
+        let table = training.table;
         let plan = Plan {
             widths: self.widths.clone(),
             penalties: self.penalties.clone(),
-            validation: self.validation.as_ref().map(|validation| validation.on(table)).transpose()?,
+            validation: self.validation.as_ref().map(|validation| validation.on(training)).transpose()?,
             keep_order: self.no_shuffle,
             domain,
             centres,
@@ -138,9 +140,10 @@ impl BasisSettings {
 }
 
 impl Validation {
-    fn on(&self, table: &Table) -> Result<basis::Validation> {
-        let (rows, refuse) =
-            (table.rows(), |cause: String| Err(Error::Data(format!("{}: {cause}", table.source()))));
+    fn on(&self, training: &Training) -> Result<basis::Validation> {
+        let (rows, refuse) = (training.rows(), |cause: String| {
+            Err(Error::Data(format!("{}: {cause}", training.table.source())))
+        });
         match self {
             Self::Folds(folds) if *folds > rows => {
                 refuse(format!("there are more folds ({folds}) than rows ({rows})"))
@@ -148,7 +151,7 @@ impl Validation {
             Self::Folds(folds) => Ok(basis::Validation::Folds(*folds)),
             Self::LeaveOneOut => Ok(basis::Validation::LeaveOneOut),
             Self::Column(name) => {
-                let held: Vec<bool> = table.numbers(name)?.iter().map(|mark| *mark != 0.0).collect();
+                let held: Vec<bool> = training.numbers(name)?.iter().map(|mark| *mark != 0.0).collect();
                 match held.iter().filter(|held| **held).count() {
                     0 => refuse(format!(
                         "the validation set is empty, as column `{name}` is zero in every row"

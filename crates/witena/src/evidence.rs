@@ -2,7 +2,7 @@
 
 use witena_core::committee::Committee;
 
-use crate::columns::Queries;
+use crate::encoding::queries::Queries;
 use crate::settings::refuse;
 use crate::{Error, Model, Monitor, Prior, Result, Table, memory};
 
@@ -92,7 +92,7 @@ impl Model {
         if !committee.members().processes.is_empty() {
             return refuse("the exact evidence needs shared hyperparameters, and individual training gave each module its own".into());
         }
-        let points = Queries::read(queries, &self.summary.inputs)?;
+        let points = Queries::read(self, queries)?.encoded();
         if queries.rows() == 0 {
             return Err(Error::Data(format!(
                 "{}: the table has no rows to serve as queries",

@@ -1,14 +1,18 @@
 use witena_core::committee::partition::{Module, by_label};
 use witena_core::committee::{self, DEFAULT_MODULE_SIZE, DEFAULT_QUERY_SIZE, Fitted};
+use witena_core::expert::Process;
 use witena_core::{Rows, auto, importance};
 
+use crate::encoding::Encoder;
+use crate::encoding::learn::Learner;
+use crate::encoding::training::Training;
 use crate::model::{Engine, KnownNoise};
 use crate::settings::refuse;
 use crate::{
-    Account, Error, Family, Input, Mean, Method, Model, Monitor, Notice, Prior, Procedure, Result, Rule,
+    Account, Error, Family, Mean, Method, Model, Monitor, Notice, Partition, Prior, Procedure, Result, Rule,
     Settings, Silent, Spread, Summary, Table, Train, Trend,
 };
-use crate::{columns, memory};
+use crate::{FORMAT_VERSION, memory};
 
 /// Rows are numbered in 32 bits.
 const MOST_ROWS: usize = u32::MAX as usize;
@@ -53,40 +57,64 @@ struct Outcome {
     engine: Engine,
     account: Account,
     procedure: Option<Procedure>,
-    importance: Vec<f64>,
     jittered: bool,
 }
 
-impl Job<'_> {
-    fn run(&self) -> Result<Model> {
-        let Self { table, settings, method, .. } = *self;
-        settings.validate()?;
-        let (names, mut notices) = columns::choose_inputs(table, settings)?;
-        self.check_row_count()?;
-        let mut rows = columns::training_rows(table, &names, settings)?;
-        if method == Method::Auto && !settings.keep_outliers {
-            notices.extend(set_outliers_aside(&mut rows));
-        }
-        let mean = if method == Method::Basis { Mean::Zero } else { settings.mean };
-        let (target_spread, mut trend) = (rows.target_spread(), Trend::fit(mean, &rows));
-        let Outcome { engine, account, procedure, importance, jittered } = if method == Method::Basis {
-            self.basis(&rows)
-        } else {
-            self.processes(&mut rows, &mut trend, &names)
-        }?;
-        notices.extend(jittered.then_some(Notice::Jitter));
+type Function<'a> = dyn Fn(&[&[f64]]) -> witena_core::Result<Vec<f64>> + Sync + 'a;
 
-        let inputs = names.into_iter().zip(rows.input_spreads()).zip(importance);
-        let known_noise = settings.noise_sd_column.clone().map(|column| {
-            let mean_variance = Spread::of((0..rows.len()).map(|i| rows.known_noise(i))).mean;
-            KnownNoise { column, mean_variance }
-        });
+impl<'a> Job<'a> {
+    fn run(&self) -> Result<Model> {
+        let Self { settings, method, monitor, .. } = *self;
+        settings.validate()?;
+        let mut learner = self.draft(&[])?;
+        if method == Method::Auto && !settings.keep_outliers {
+            let outliers = auto::outliers::find(&learner.rows_without_offsets());
+            if !outliers.is_empty() {
+                learner = self.draft(
+                    &outliers.into_iter().map(|row| learner.training.row_in_table(row)).collect::<Vec<_>>(),
+                )?;
+            }
+        }
+        let start = learner.refine()?;
+        let (mut rows, raw_sample) = (learner.rows(), learner.raw_sample());
+        let mut training = learner.into_training();
+        training.columns.clear();
+
+        let mean = if method == Method::Basis { Mean::Zero } else { settings.mean };
+        let mut trend = Trend::fit(mean, &rows);
+        let Outcome { engine, account, procedure, jittered } = if method == Method::Basis {
+            let (basis, account) = settings.basis.fit(&training, &rows, settings.seed, monitor)?;
+            Outcome { engine: Engine::Basis(basis.into()), account, procedure: None, jittered: false }
+        } else {
+            self.processes(&training, &mut rows, &mut trend, start)?
+        };
+        let shares = |function: &Function| {
+            importance::shares(&raw_sample, settings.seed, |raws| {
+                Encoder(&training.inputs).through(function, raws)
+            })
+        };
+        let shares = match &engine {
+            Engine::Basis(basis) => shares(&|points| {
+                Ok(basis.predict(points, monitor)?.iter().map(|answer| answer.mean).collect())
+            }),
+            Engine::Committee(committee) => {
+                shares(&importance::stand_in(committee.process(), &trend, &rows, settings.seed, monitor)?)
+            }
+        }?;
+
+        let Training { mut inputs, mut notices, target, noise, .. } = training;
+        inputs.iter_mut().zip(shares).for_each(|(input, share)| input.importance = share);
+        notices.extend(jittered.then_some(Notice::Jitter));
+        let known_noise = settings.noise_sd_column.clone().zip(noise);
+        let known_noise = known_noise
+            .map(|(column, noise)| KnownNoise { column, mean_variance: Spread::of(noise.into_iter()).mean });
         let summary = Summary {
             method,
             rows: rows.len(),
-            target: settings.target.clone(),
-            target_spread,
-            inputs: inputs.map(|((name, spread), importance)| Input { name, spread, importance }).collect(),
+            target: settings.target.trim().into(),
+            target_spread: Spread::of(target.values.iter().copied()),
+            target_spelling: target.spelling,
+            inputs,
             mean,
             trend,
             procedure,
@@ -94,11 +122,21 @@ impl Job<'_> {
             seed: settings.seed,
             notices,
         };
-        Ok(Model { summary, known_noise, engine })
+        Ok(Model { summary, known_noise, engine, format_version: FORMAT_VERSION })
     }
 
-    fn check_row_count(&self) -> Result<()> {
-        let (rows, basis) = (self.table.rows(), &self.settings.basis);
+    /// The table without its `outliers`, and a first encoding of it.
+    fn draft(&self, outliers: &[u32]) -> Result<Learner<'a>> {
+        if self.table.rows() > MOST_ROWS {
+            self.check_row_count(self.table.rows())?;
+        }
+        let training = Training::read(self.table, self.settings, outliers)?;
+        self.check_row_count(training.rows())?;
+        Learner::draft(training, self.method, self.settings.seed, self.monitor)
+    }
+
+    fn check_row_count(&self, rows: usize) -> Result<()> {
+        let basis = &self.settings.basis;
         // One row says nothing of the noise, so it must be given.
         let all_given = if self.method == Method::Basis {
             basis.noise_sd.is_some() && basis.prior_sd.is_some() && basis.validation.is_none()
@@ -113,39 +151,45 @@ impl Job<'_> {
             (if rows == 0 { "no".into() } else { rows.to_string() }, if rows == 1 { "" } else { "s" });
         let needed = if rows < least { format!("at least {least}") } else { format!("at most {MOST_ROWS}") };
         Err(Error::Data(format!(
-            "{}: the table has {found} row{plural}, and this model needs {needed}",
-            self.table.source()
+            "{}: the table has {found} row{plural}{}, and this model needs {needed}",
+            self.table.source(),
+            if rows < self.table.rows() {
+                format!(" with a value of `{}`", self.settings.target)
+            } else {
+                String::new()
+            },
         )))
     }
 
-    fn basis(&self, rows: &Rows) -> Result<Outcome> {
-        let (basis, account) = self.settings.basis.fit(self.table, rows, self.settings.seed, self.monitor)?;
-        let means = |points: &[&[f64]]| {
-            Ok(basis.predict(points, self.monitor)?.iter().map(|answer| answer.mean).collect())
-        };
-        let importance = importance::shares(rows, self.settings.seed, means)?;
-        Ok(Outcome {
-            engine: Engine::Basis(basis.into()),
-            account,
-            procedure: None,
-            importance,
-            jittered: false,
-        })
-    }
-
-    fn processes(&self, rows: &mut Rows, trend: &mut Trend, names: &[String]) -> Result<Outcome> {
+    fn processes(
+        &self,
+        training: &Training,
+        rows: &mut Rows,
+        trend: &mut Trend,
+        start: Option<Process>,
+    ) -> Result<Outcome> {
         let Self { settings, method, monitor, .. } = *self;
         let Settings { module_size, neighbours, seed, train, partition, hyperprior, .. } = *settings;
-        let labels = settings.module_column.as_ref().map(|name| self.table.numbers(name)).transpose()?;
-        let modules = labels.map(|labels| by_label(labels, |a, b| (a + 0.0).total_cmp(&(b + 0.0))));
-        self.check_memory(modules.as_deref())?;
+        let labels = settings.module_column.as_ref().map(|name| training.labels(name)).transpose()?;
+        let modules = labels.map(|labels| by_label(&labels, |a, b| (a + 0.0).total_cmp(&(b + 0.0))));
+        self.check_memory(rows.len(), modules.as_deref())?;
 
         rows.map_targets(|inputs, target| target - trend.at(inputs));
         let Fitted { committee, mut account, jittered } = if method == Method::Auto {
-            auto::fit(rows, trend, &auto::Plan { module_size, neighbours, seed }, monitor)?
+            auto::fit(rows, trend, &auto::Plan { module_size, neighbours, start, seed }, monitor)?
         } else {
             let kernel = settings.kernel.clone().unwrap_or_else(|| Family::Matern52.into());
-            let mut plan = committee::Plan::new(&kernel, settings.noise_variance, rows, names)?;
+            let noise_variance = settings.noise_variance.or(training.noise.is_some().then_some(0.0));
+            let mut plan = committee::Plan::new(
+                &kernel,
+                noise_variance,
+                rows,
+                &Encoder(&training.inputs).feature_names(),
+            )?;
+            let own_modules =
+                method == Method::Committee && partition == Partition::Tree && modules.is_none();
+            plan.pool_repeats =
+                own_modules && settings.effective_rule() == Rule::Local && noise_variance != Some(0.0);
             plan.module_size =
                 (method == Method::Committee).then_some(module_size.unwrap_or(DEFAULT_MODULE_SIZE));
             (plan.train, plan.partition, plan.modules, plan.neighbours, plan.seed) =
@@ -162,18 +206,16 @@ impl Job<'_> {
         };
         // The scores are the local rule's, and would flatter another.
         account.held_out.take_if(|_| procedure.rule != Rule::Local);
-        let importance = importance::of_process(committee.process(), trend, rows, seed, monitor)?;
         Ok(Outcome {
             engine: Engine::Committee(committee.into()),
             account,
             procedure: Some(procedure),
-            importance,
             jittered,
         })
     }
 
-    fn check_memory(&self, named_modules: Option<&[Module]>) -> Result<()> {
-        let (rows, source) = (self.table.rows(), self.table.source());
+    fn check_memory(&self, rows: usize, named_modules: Option<&[Module]>) -> Result<()> {
+        let source = self.table.source();
         if self.method == Method::Gp {
             let advice = "the default model and the committee take any number of rows";
             return memory::check_experts(rows, rows, &format!("{source}: the exact process"), advice);
@@ -200,12 +242,4 @@ impl Job<'_> {
             "choose fewer neighbours",
         )
     }
-}
-
-fn set_outliers_aside(rows: &mut Rows) -> Option<Notice> {
-    let outliers = Some(auto::outliers::find(rows)).filter(|found| !found.is_empty())?;
-    let mut kept = rows.positions();
-    kept.retain(|row| outliers.binary_search(row).is_err());
-    *rows = rows.select(&kept);
-    Some(Notice::Outliers(outliers.into_iter().map(|row| u64::from(row) + 1).collect()))
 }

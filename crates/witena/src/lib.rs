@@ -20,7 +20,8 @@
 //! threads. The functions that end in `_with` take a [`Monitor`], for progress and cancellation.
 
 mod basis;
-mod columns;
+mod bundle;
+mod encoding;
 mod error;
 mod evidence;
 mod file;
@@ -32,6 +33,8 @@ mod predict;
 mod settings;
 
 pub use basis::{BasisSettings, Validation};
+pub use bundle::{Bundle, fit_each};
+pub use encoding::{Categories, Encoding, Form};
 pub use error::{Error, Result};
 pub use evidence::{Evidence, Objective};
 pub use file::FORMAT_VERSION;
@@ -43,11 +46,15 @@ pub use settings::{Method, Settings};
 pub use witena_core::basis::{Domain, Grid, Priors, Report as BasisReport, Select};
 pub use witena_core::committee::partition::Partition;
 pub use witena_core::committee::{Account, Hyperprior, Neighbours, Prior, Rule, Train};
+pub use witena_core::features::cycle::Cycle;
+pub use witena_core::features::{Sphere, Warp};
 pub use witena_core::kernel::{BindError, Family, KernelSpec, LeafSpec, LengthScale, SyntaxError};
 pub use witena_core::scores::Scores;
 pub use witena_core::trend::{Curves, Mean, Trend};
 pub use witena_core::{Monitor, Silent, Spread, Stage};
-pub use witena_table::{Error as TableError, Table};
+pub use witena_table::{
+    Column, Conventions, DateOrder, Decimal, Error as TableError, ReadOptions, Spelling, Table,
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]

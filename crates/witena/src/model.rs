@@ -3,11 +3,12 @@ use witena_core::basis::Basis;
 use witena_core::committee::Committee;
 use witena_core::expert::Process;
 
-use crate::columns::Queries;
+use crate::encoding::Encoder;
+use crate::encoding::queries::Queries;
 use crate::settings::refuse;
 use crate::{
-    Account, BasisReport, Hyperprior, KernelSpec, Mean, Method, Neighbours, Notice, Partition, Result, Rule,
-    Spread, Table, Train, Trend,
+    Account, BasisReport, Encoding, Hyperprior, KernelSpec, Mean, Method, Neighbours, Notice, Partition,
+    Result, Rule, Spelling, Spread, Table, Train, Trend,
 };
 
 /// A fitted model. Unless it is a basis model it holds its training rows, and so does its file.
@@ -16,6 +17,7 @@ pub struct Model {
     pub(crate) summary: Summary,
     pub(crate) known_noise: Option<KnownNoise>,
     pub(crate) engine: Engine,
+    pub(crate) format_version: u32,
 }
 
 /// What predicts.
@@ -37,7 +39,10 @@ pub struct Summary {
     pub target: String,
     /// That column's average and sd in training.
     pub target_spread: Spread,
-    /// The columns that it reads, in the order of the kernel's length-scales.
+    /// How that column's numbers were written.
+    #[serde(default)]
+    pub target_spelling: Spelling,
+    /// The columns that it reads, in the order of their [features](Self::features).
     pub inputs: Vec<Input>,
     /// The form of the mean function.
     pub mean: Mean,
@@ -77,10 +82,13 @@ pub struct Procedure {
 pub struct Input {
     /// Its name.
     pub name: String,
-    /// Its average and sd in training.
+    /// Its average and sd in training: for a time, in days since 1970; for a category, zero.
     pub spread: Spread,
     /// Its share, from 0 to 1, of how far predictions move when inputs are swapped between rows.
     pub importance: f64,
+    /// How it is read.
+    #[serde(default)]
+    pub encoding: Encoding,
 }
 
 /// The column that gave each training row's noise.
@@ -100,7 +108,7 @@ impl Model {
     /// The fitted kernel, with every value given; it prints as an expression. After individual training it is the
     /// one that every module started from. The basis model has none.
     pub fn kernel(&self) -> Option<KernelSpec> {
-        self.committee().map(|committee| committee.process().kernel.spec(&self.summary.input_names()))
+        self.committee().map(|committee| committee.process().kernel.spec(&self.summary.features()))
     }
 
     /// The fitted noise variance, on top of any that is known for each row.
@@ -121,9 +129,14 @@ impl Model {
         self.committee().map_or(1, |committee| committee.members().roster.count)
     }
 
+    /// The rows that its processes have: fewer than the training rows if repeated inputs were pooled.
+    pub fn pooled_rows(&self) -> usize {
+        self.committee().map_or(self.summary.rows, |committee| committee.index().len())
+    }
+
     /// Each module's kernel and noise variance after individual training; otherwise nothing.
     pub fn module_hyperparameters(&self) -> Vec<(KernelSpec, f64)> {
-        let names = self.summary.input_names();
+        let names = self.summary.features();
         let own = |process: &Process| (process.kernel.spec(&names), process.noise_variance);
         self.committee()
             .map_or(Vec::new(), |committee| committee.members().processes.iter().map(own).collect())
@@ -159,7 +172,7 @@ impl Model {
 
     /// The centre of each of a basis model's bumps, in the inputs' units.
     pub fn centres(&self) -> Option<Vec<Vec<f64>>> {
-        let (basis, dims) = (self.bumps()?, self.summary.inputs.len().max(1));
+        let (basis, dims) = (self.bumps()?, self.summary.features().len().max(1));
         Some(
             basis
                 .bumps()
@@ -175,8 +188,27 @@ impl Model {
         let Some(basis) = self.bumps() else {
             return refuse("only the basis model has a design matrix".into());
         };
-        let design = basis.design(&Queries::read(table, &self.summary.inputs)?.each());
+        let design = basis.design(&Queries::read(self, table)?.encoded().each());
         Ok(design.row_iter().map(|row| row.iter().copied().collect()).collect())
+    }
+
+    /// The format version of the file that it came from, or else the one that it would be saved in.
+    pub fn format_version(&self) -> u32 {
+        self.format_version
+    }
+
+    /// Where one of its columns stands in `table`. A name in another case will do, unless that is exactly the name
+    /// of another of its columns.
+    pub fn position(&self, table: &Table, name: &str) -> Result<usize> {
+        let position = table.position(name)?;
+        let (found, inputs) =
+            (&table.names()[position], self.summary.inputs.iter().map(|input| input.name.as_str()));
+        let mut own = inputs.chain([self.summary.target.as_str()]).chain(self.noise_sd_column());
+        if found != name && own.any(|other| other == found) {
+            Err(table.unknown_column(name).into())
+        } else {
+            Ok(position)
+        }
     }
 
     pub(crate) fn committee(&self) -> Option<&Committee> {
@@ -189,7 +221,9 @@ impl Model {
 }
 
 impl Summary {
-    pub(crate) fn input_names(&self) -> Vec<String> {
-        self.inputs.iter().map(|input| input.name.clone()).collect()
+    /// The names of the numbers that the inputs become, in the order of the kernel's length-scales. An input that
+    /// is a plain number is its own one feature.
+    pub fn features(&self) -> Vec<String> {
+        Encoder(&self.inputs).feature_names()
     }
 }

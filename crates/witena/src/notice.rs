@@ -15,6 +15,40 @@ pub enum Notice {
     Jitter,
     /// These rows, counted from 1 below the header, were left out as gross outliers in the target.
     Outliers(Vec<u64>),
+    /// This column has no value in any training row, so the model does not read it.
+    EmptyColumn(String),
+    /// This column is text that hardly ever repeats, so the model does not read it.
+    FreeText(String),
+    /// This column only numbers the rows, so the model does not read it.
+    RowCounter(String),
+    /// This last row, counted from 1 below the header, was left out as the totals of the others.
+    TotalsRow(u64),
+    /// Rows were left out for having no target.
+    NoTarget {
+        /// The target.
+        column: String,
+        /// How many.
+        rows: usize,
+    },
+    /// Some queries have no value in this column.
+    MissingInput(String),
+    /// Some queries have a level that training never saw.
+    UnseenLevel {
+        /// The category.
+        column: String,
+        /// One such level.
+        level: String,
+    },
+}
+
+impl Notice {
+    /// Whether it tells a user nothing that `earlier` has not, as when each batch of a table gives its own.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        match (self, earlier) {
+            (Self::UnseenLevel { column, .. }, Self::UnseenLevel { column: other, .. }) => column == other,
+            _ => self == earlier,
+        }
+    }
 }
 
 impl fmt::Display for Notice {
@@ -33,6 +67,20 @@ impl fmt::Display for Notice {
                     if more > 0 { format!(" and {more} more") } else { String::new() },
                 )
             }
+            Self::EmptyColumn(name) => write!(f, "column `{name}` is empty in the training rows, and is ignored"),
+            Self::FreeText(name) => {
+                write!(f, "column `{name}` is free text, with hardly a value that repeats, and is ignored; name it in --categories to use it")
+            }
+            Self::RowCounter(name) => write!(f, "column `{name}` only numbers the rows, and is ignored; name it in --inputs to use it"),
+            Self::TotalsRow(row) => write!(f, "row {row}, the last, holds totals, and is left out"),
+            Self::NoTarget { column, rows: 1 } => write!(f, "1 row has no `{column}`, and is left out"),
+            Self::NoTarget { column, rows } => write!(f, "{rows} rows have no `{column}`, and are left out"),
+            Self::MissingInput(name) => write!(f, "column `{name}` has missing values; their rows' intervals allow for that"),
+            Self::UnseenLevel { column, level } => write!(
+                f,
+                "column `{column}` has levels that were never seen in training, such as `{}`; their rows get wider intervals",
+                witena_table::excerpt(level)
+            ),
             Self::Jitter => f.write_str(
                 "rows lie too close for so little noise, so jitter of up to a millionth of the prior variance was added",
             ),

@@ -1,15 +1,25 @@
 //! Predicting and scoring.
 
+use std::borrow::Cow;
+
 use witena_core::Prediction;
 use witena_core::scores::{DEFAULT_LEVEL, Scorer, gaussian_width};
 
-use crate::columns::{self, Queries};
+use crate::encoding::DRAWS;
+use crate::encoding::queries::{Encoded, Novelty, Queries};
+use crate::encoding::training::noise_variances;
 use crate::model::Engine;
 use crate::settings::{check_count, check_rule, refuse};
-use crate::{Error, Model, Monitor, Notice, Result, Rule, Scores, Silent, Table, memory};
+use crate::{Error, Model, Monitor, Notice, Result, Rule, Scores, Silent, Spread, Table, TableError, memory};
 
 /// Past this, the squares in a score would overflow.
 const LARGEST_PREDICTION: f64 = 1e140;
+
+/// Rows with a gap or an unseen level that are expanded into their draws at a time.
+const OPEN_ROWS_AT_ONCE: usize = 4096;
+
+/// However little a category seems to matter, a new level of it is this much less certain.
+const LEAST_NOVELTY: f64 = 0.02;
 
 /// How to predict.
 #[derive(Debug, Clone, PartialEq)]
@@ -78,20 +88,19 @@ impl Model {
         monitor: &dyn Monitor,
     ) -> Result<Predictions> {
         settings.validate()?;
-        let (queries, known_noise) = (Queries::read(table, &self.summary.inputs)?, self.known_noise(table)?);
-        let queries = queries.each();
-        let (answers, width) = self.answer(&queries, settings, monitor)?;
+        let (mut queries, known_noise) = (Queries::read(self, table)?, self.known_noise(table)?);
+        let (mut beliefs, width) = self.beliefs(&queries.encoded(), settings, monitor)?;
+        for rows in queries.open_rows().chunks(OPEN_ROWS_AT_ONCE) {
+            let (draws, _) = self.beliefs(&queries.draws(rows), settings, monitor)?;
+            rows.iter()
+                .zip(draws.chunks(DRAWS))
+                .for_each(|(&row, draws)| beliefs[row] = mix(draws, queries.novelty(row)));
+        }
 
-        let mut predictions = Predictions::default();
-        for (row, (answer, query)) in answers.iter().zip(queries).enumerate() {
-            let mean = answer.mean + self.summary.trend.at(query);
-            let curves = self.summary.trend.curves.as_ref();
-            let beyond = curves.map_or(0.0, |curves| curves.variance_at(query));
-            let sd = (answer.variance + beyond + known_noise[row]).sqrt();
-            // The experts take the curves' own error for noise, but it is doubt about the function.
-            let latent = answer.latent_variance
-                + beyond
-                + curves.map_or(0.0, |curves| curves.leverage * (answer.variance - answer.latent_variance));
+        let mut predictions =
+            Predictions { notices: std::mem::take(&mut queries.notices), ..Predictions::default() };
+        for (row, &Prediction { mean, variance, latent_variance, .. }) in beliefs.iter().enumerate() {
+            let sd = (variance + known_noise[row]).sqrt();
             if !(0.0..=LARGEST_PREDICTION).contains(&(mean.abs() + width * sd)) {
                 let cause =
                     "the prediction overflows, as the inputs are too far from the training rows".into();
@@ -101,10 +110,33 @@ impl Model {
             predictions.sd.push(sd);
             predictions.lower.push(mean - width * sd);
             predictions.upper.push(mean + width * sd);
-            predictions.sd_latent.push(latent.sqrt());
+            predictions.sd_latent.push(latent_variance.sqrt());
         }
-        predictions.notices.extend(answers.iter().any(|answer| answer.jittered).then_some(Notice::Jitter));
+        predictions.notices.extend(beliefs.iter().any(|belief| belief.jittered).then_some(Notice::Jitter));
         Ok(predictions)
+    }
+
+    /// The engine's answers with the mean function and each row's own additions, and the half-width of their
+    /// intervals in sds.
+    fn beliefs(
+        &self,
+        encoded: &Encoded,
+        settings: &PredictSettings,
+        monitor: &dyn Monitor,
+    ) -> Result<(Vec<Prediction>, f64)> {
+        let (points, trend) = (encoded.each(), &self.summary.trend);
+        let (mut answers, width) = self.answer(&points, settings, monitor)?;
+        for ((answer, point), addition) in answers.iter_mut().zip(points).zip(&encoded.additions) {
+            let curves = trend.curves.as_ref();
+            let doubt =
+                curves.map_or(0.0, |curves| curves.variance_at(point)) + answer.scale * addition.doubt;
+            // The experts take the curves' own error for noise, but it is doubt about the function.
+            answer.latent_variance += doubt
+                + curves.map_or(0.0, |curves| curves.leverage * (answer.variance - answer.latent_variance));
+            answer.variance += doubt;
+            answer.mean += trend.at(point) + addition.offset;
+        }
+        Ok((answers, width))
     }
 
     /// The rule and the query size that `settings` come to for this model; `None` for the basis model.
@@ -156,38 +188,82 @@ impl Model {
         ))
     }
 
-    /// Scores predictions of `table` against its target column.
+    /// Scores predictions of `table` against its target column, in the rows that have one.
     pub fn score(&self, table: &Table) -> Result<Scores> {
         let mut sheet = ScoreSheet::default();
-        sheet.add(table.numbers(&self.summary.target)?, &self.predict(table)?);
+        sheet.add(&self.targets(table)?, &self.predict(table)?);
         sheet.scores(table.source())
     }
 
+    /// The target column of `table`, with NaN for a gap.
+    pub fn targets<'a>(&self, table: &'a Table) -> Result<Cow<'a, [f64]>> {
+        Ok(table
+            .numbers_at(self.position(table, &self.summary.target)?, Some(&self.summary.target_spelling))?
+            .values)
+    }
+
+    /// Each row's known noise variance; the training rows' average where the table gives none.
     fn known_noise(&self, table: &Table) -> Result<Vec<f64>> {
-        match &self.known_noise {
-            Some(noise) if table.names().contains(&noise.column) => {
-                columns::noise_variances(table, &noise.column)
-            }
-            other => Ok(vec![other.as_ref().map_or(0.0, |noise| noise.mean_variance); table.rows()]),
+        let Some(noise) = &self.known_noise else { return Ok(vec![0.0; table.rows()]) };
+        let given = match self.position(table, &noise.column) {
+            Err(Error::Table(TableError::UnknownColumn { .. })) => vec![f64::NAN; table.rows()],
+            position => noise_variances(table, position?)?,
+        };
+        Ok(given
+            .into_iter()
+            .map(|variance| if variance.is_nan() { noise.mean_variance } else { variance })
+            .collect())
+    }
+}
+
+/// The moments of an even mixture of `draws`. A row with unseen levels is no surer than at the worst of the seen.
+fn mix(draws: &[Prediction], novelty: Option<Novelty>) -> Prediction {
+    let over = |part: fn(&Prediction) -> f64| Spread::of(draws.iter().map(part));
+    let means = over(|draw| draw.mean);
+    let between = means.sd.powi(2) * DRAWS as f64 / (DRAWS - 1) as f64;
+    let variance = |part: fn(&Prediction) -> f64| match &novelty {
+        Some(new) => {
+            (1.0 + LEAST_NOVELTY) * draws.iter().map(part).fold(0.0, f64::max)
+                + new.variance.max(new.stretch * between)
         }
+        None => over(part).mean + between,
+    };
+    Prediction {
+        mean: means.mean,
+        variance: variance(|draw| draw.variance),
+        latent_variance: variance(|draw| draw.latent_variance),
+        scale: 1.0,
+        jittered: draws.iter().any(|draw| draw.jittered),
     }
 }
 
 /// Scores gathered batch by batch.
 #[derive(Debug, Clone, Default)]
-pub struct ScoreSheet(Scorer);
+pub struct ScoreSheet {
+    scorer: Scorer,
+    unscored: usize,
+}
 
 impl ScoreSheet {
-    /// Counts each prediction against its member of `targets`.
+    /// Counts each prediction against its member of `targets`, unless that is NaN.
     pub fn add(&mut self, targets: &[f64], predictions: &Predictions) {
         let Predictions { mean, sd, lower, upper, .. } = predictions;
         for (row, target) in targets.iter().enumerate().take(mean.len()) {
-            self.0.add(target - mean[row], sd[row], (lower[row]..=upper[row]).contains(target));
+            if target.is_nan() {
+                self.unscored += 1;
+            } else {
+                self.scorer.add(target - mean[row], sd[row], (lower[row]..=upper[row]).contains(target));
+            }
         }
+    }
+
+    /// The rows so far that had no target.
+    pub fn unscored(&self) -> usize {
+        self.unscored
     }
 
     /// The scores so far. Fails if there were no rows, naming `source` as the table that had none.
     pub fn scores(&self, source: &str) -> Result<Scores> {
-        self.0.scores().ok_or_else(|| Error::Data(format!("{source}: the table has no rows to score")))
+        self.scorer.scores().ok_or_else(|| Error::Data(format!("{source}: the table has no rows to score")))
     }
 }

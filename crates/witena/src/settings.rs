@@ -30,6 +30,8 @@ pub struct Settings {
     pub inputs: Option<Vec<String>>,
     /// Columns to leave out of the inputs.
     pub ignore: Vec<String>,
+    /// Inputs to take as categories, even if they look like numbers, dates or free text.
+    pub categories: Vec<String>,
     /// Whether the default model fits gross outliers in the target too. Other models always do.
     pub keep_outliers: bool,
     /// The kind of model.
@@ -78,9 +80,7 @@ impl Settings {
         check_rule(self.effective_rule(), self.train)?;
         let named = self.inputs.iter().flatten().chain(self.special_columns());
         match named.clone().enumerate().find(|(i, name)| named.clone().take(*i).any(|other| other == *name)) {
-            Some((_, name)) => {
-                refuse(format!("column `{name}` is named twice; a column can have only one role"))
-            }
+            Some((_, name)) => named_twice(name),
             None => Ok(()),
         }
     }
@@ -167,6 +167,10 @@ impl Settings {
 
 pub(crate) fn refuse<T>(message: String) -> Result<T> {
     Err(Error::Settings(message))
+}
+
+pub(crate) fn named_twice<T>(name: &str) -> Result<T> {
+    refuse(format!("column `{name}` is named twice; a column can have only one role"))
 }
 
 pub(crate) fn check_rule(rule: Rule, train: Train) -> Result<()> {

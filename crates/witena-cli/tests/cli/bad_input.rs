@@ -51,11 +51,14 @@ fn bad_usage_exits_with_2() {
 #[test]
 fn a_fault_late_in_a_query_table_leaves_no_partial_output() {
     let desk = Desk::with_model();
-    desk.write("q.csv", format!("power,airflow,fins,humidity\n{}50,?,10,40\n", "50,2,10,40\n".repeat(3000)));
+    desk.write(
+        "q.csv",
+        format!("power,airflow,fins,humidity\n{}50,fast,10,40\n", "50,2,10,40\n".repeat(3000)),
+    );
     desk.refuses(
         "predict m.witena q.csv -o out",
         1,
-        "q.csv: row 3001 (line 3002), column `airflow`: `?` is not a number",
+        "q.csv: row 3001 (line 3002), column `airflow`: `fast` is not a number",
     );
     desk.refuses("score m.witena q.csv", 1, "q.csv: there is no column `temperature`");
     desk.write("q.csv", "power,fins,humidity\n1,2,3\n");

@@ -7,4 +7,5 @@ mod commands;
 mod docs;
 #[cfg(unix)]
 mod pipes_and_signals;
+mod real_tables;
 mod support;

@@ -82,6 +82,7 @@ impl Desk {
 
 /// The numbers in one column of CSV text.
 pub fn column(csv: &str, name: &str) -> Vec<f64> {
-    let table = witena_table::Reader::new(std::io::Cursor::new(csv.to_owned()), "output".into());
+    let table =
+        witena_table::Reader::new(std::io::Cursor::new(csv.to_owned()), "output".into(), &Default::default());
     table.unwrap().read_all(|| true).unwrap().numbers(name).unwrap().to_vec()
 }

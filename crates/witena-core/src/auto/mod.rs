@@ -8,9 +8,14 @@
 
 mod candidates;
 pub mod outliers;
+mod pilot;
 mod search;
 
+pub use pilot::Pilot;
+
 use crate::committee::Fitted;
+use crate::committee::sites::{Repeats, Sites};
+use crate::expert::Process;
 use crate::trend::{Curves, Trend};
 use crate::{Monitor, Result, Rows};
 use search::Search;
@@ -32,6 +37,8 @@ pub struct Plan {
     pub module_size: Option<usize>,
     /// Rows in a local expert; chosen from the data if `None`.
     pub neighbours: Option<usize>,
+    /// What a [`Pilot`] on the same inputs found, which saves finding it again.
+    pub start: Option<Process>,
     /// Seeds the samples of modules and of held-out rows.
     pub seed: u64,
 }
@@ -39,7 +46,8 @@ pub struct Plan {
 /// Fits the default model to two or more `rows`, from which `trend` was subtracted. If it adds curves to
 /// `trend`, it takes them out of `rows` too.
 pub fn fit(rows: &mut Rows, trend: &mut Trend, plan: &Plan, monitor: &dyn Monitor) -> Result<Fitted> {
-    let plain = Search::start(rows, plan.seed, monitor)?;
+    let sites = Sites::new(rows, Repeats::PooledWithoutCopies);
+    let plain = Search::start(&sites, plan.start.as_ref(), plan.seed, monitor)?;
     let curves =
         if rows.dims() >= CURVES_FROM_INPUTS { Curves::fit(rows, plan.seed, monitor)? } else { None };
     let Some(curves) = curves else { return plain.finish(plan) };
@@ -49,14 +57,18 @@ pub fn fit(rows: &mut Rows, trend: &mut Trend, plan: &Plan, monitor: &dyn Monito
         drop(residuals);
         return plain.finish(plan);
     }
-    let curved = Search::start(&residuals, plan.seed, monitor)?;
+    let curved_sites = Sites::new(&residuals, Repeats::PooledWithoutCopies);
+    let curved = Search::start(&curved_sites, None, plan.seed, monitor)?;
     let curved_scores = curved.rough_scores()?;
     let gain = (plain_scores.loss - curved_scores.loss).min((plain_scores.rmse / curved_scores.rmse).ln());
     if gain.is_nan() || gain < CURVES_MARGIN + curves.leverage {
         drop(curved);
+        drop(curved_sites);
+        drop(residuals);
         return plain.finish(plan);
     }
     drop(plain);
+    drop(sites);
     let fitted = curved.finish(plan)?;
     (*rows, trend.curves) = (residuals, Some(curves));
     Ok(fitted)

@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::{Plan, candidates};
-use crate::committee::held_out::{Exam, Judge, Trial, scores};
+use crate::committee::held_out::{Exam, Judge, Trial, UNFIT, scores};
 use crate::committee::partition::{Module, rows_in};
 use crate::committee::rules::local::LocalRule;
+use crate::committee::sites::Sites;
 use crate::committee::start::{Sampler, ranked_starts, target_variance};
 use crate::committee::training::{Limits, Trained, Trainer};
 use crate::committee::tuning::{EXAM_ROWS, tune};
@@ -16,7 +17,7 @@ use crate::expert::Process;
 use crate::kernel::{Family, Kernel, Leaf, LeafSpec};
 use crate::neighbours::RowIndex;
 use crate::numerics::newton::Budget;
-use crate::{Monitor, Result, Rows, Stage};
+use crate::{Monitor, Result, Stage};
 
 /// Modules are this small until the kernel is chosen: half the rows cost a sixth of the time.
 const SMALL_MODULE: usize = 256;
@@ -56,23 +57,37 @@ pub(super) struct Marks {
 }
 
 impl<'a> Search<'a> {
-    pub fn start(rows: &'a Rows, seed: u64, monitor: &'a dyn Monitor) -> Result<Self> {
-        let mut sampler = Sampler::new(rows, seed);
-        let columns = (0..rows.dims()).collect();
-        let leaf =
-            LeafSpec::from(Family::Matern52).typical(columns, &sampler.inputs, target_variance(rows), 1.0);
-        let coach = Coach { rows, typical: leaf, monitor };
+    /// The quickest search that gives a usable leaf.
+    pub fn glance(sites: &'a Sites<'a>, seed: u64, monitor: &'a dyn Monitor) -> Result<Self> {
+        let (coach, mut sampler) = Coach::new(sites, seed, monitor);
+        let first = coach.first(&mut sampler)?;
+        Self::around(first, coach, sampler, seed)
+    }
 
-        let typical = coach.typical(1);
-        let modules = sampler.at_all_scales(&typical, SMALL_MODULE, COMPACT_MODULES / 2);
-        let starts = ranked_starts(&typical, &vec![None; typical.values().len()], rows, &modules, monitor)?;
-        let first = coach.train(&starts[0], &modules, Some(Stage::Starting), BRIEF)?;
-        let modules = sampler.at_all_scales(&first.process, SMALL_MODULE, COMPACT_MODULES);
-        let rough = coach.train(&first.process, &modules, None, BRIEF)?;
+    /// Starts from what a [`glance`](Self::glance) at like rows found, or else with one.
+    pub fn start(
+        sites: &'a Sites<'a>,
+        glanced: Option<&Process>,
+        seed: u64,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        let (coach, mut sampler) = Coach::new(sites, seed, monitor);
+        let first =
+            glanced.cloned().map_or_else(|| coach.first(&mut sampler).map(|first| first.process), Ok)?;
+        let modules = sampler.at_all_scales(&first, SMALL_MODULE, COMPACT_MODULES);
+        let rough = coach.train(&first, &modules, None, BRIEF)?;
+        Self::around(rough, coach, sampler, seed)
+    }
 
-        let (index, positions) = RowIndex::build(rows, rough.process.kernel.metric(&sampler.inputs));
-        let exam = Exam::draw(&index, &positions, CONTEST_ROWS, 0.0, seed)?;
+    fn around(rough: Trained, coach: Coach<'a>, sampler: Sampler<'a>, seed: u64) -> Result<Self> {
+        let (index, positions) =
+            RowIndex::build(coach.sites.rows(), rough.process.kernel.metric(&sampler.inputs));
+        let exam = Exam::draw(&index, coach.sites, &positions, CONTEST_ROWS, 0.0, seed)?;
         Ok(Self { coach, sampler, rough, index, exam })
+    }
+
+    pub fn rough_process(&self) -> &Process {
+        &self.rough.process
     }
 
     /// The rough leaf on scattered rows, which are the same for any search on this table and seed.
@@ -86,21 +101,20 @@ impl<'a> Search<'a> {
         let winner = self.choose()?;
         let Self { coach, mut sampler, index, .. } = self;
         drop(index);
-        let len = coach.rows.len();
+        let len = coach.sites.rows().len();
         let size = plan.module_size.unwrap_or(if len <= EXACT_ROWS { len } else { DEFAULT_MODULE_SIZE });
         let modules = sampler.at_all_scales(&winner, size, FINAL_MODULES);
         let trained = coach.train(&winner, &modules, Some(Stage::Training), THOROUGH)?;
 
         let (index, mut positions) =
-            RowIndex::build(coach.rows, trained.process.kernel.metric(&sampler.inputs));
-        let mut optimism = trained.effective_parameters / len as f64;
+            RowIndex::build(coach.sites.rows(), trained.process.kernel.metric(&sampler.inputs));
+        let mut optimism = coach.per_observation(&trained);
         // Rows that training never saw are the better test, unless they are few and so lie in a few places.
         if 4 * rows_in(&modules) < len {
-            modules.iter().flatten().for_each(|&row| positions[row as usize] = u32::MAX);
-            positions.retain(|&position| position != u32::MAX);
+            modules.iter().flatten().for_each(|&row| positions[row as usize] = UNFIT);
             optimism = 0.0;
         }
-        let exam = Exam::draw(&index, &positions, EXAM_ROWS, optimism, plan.seed)?;
+        let exam = Exam::draw(&index, coach.sites, &positions, EXAM_ROWS, optimism, plan.seed)?;
         let rule = LocalRule { process: &trained.process, index: &index };
         let (neighbours, calibration, held_out) = tune(rule, plan.neighbours, &exam, coach.monitor)?;
         let members = Members::on_demand(len, size, plan.seed);
@@ -147,7 +161,7 @@ impl<'a> Search<'a> {
             .iter()
             .flatten()
             .map(|s| s.rows as f64 * 0.5 * (s.nll + s.rmse.max(f64::MIN_POSITIVE).ln()));
-        let cost = PARAMETER_COST * trained.effective_parameters / self.index.len() as f64;
+        let cost = PARAMETER_COST * self.coach.per_observation(trained);
         Marks {
             loss: losses.sum::<f64>() / (scattered.len() + in_holes.len()) as f64 + cost,
             rmse: kinds[0].map_or(0.0, |scores| scores.rmse),
@@ -157,13 +171,43 @@ impl<'a> Search<'a> {
 
 /// Maximises the summed evidence under weak priors, which keep small tables from overfitting.
 struct Coach<'a> {
-    rows: &'a Rows,
+    sites: &'a Sites<'a>,
     /// A leaf of the data's own size, on which bounds and priors are centred.
     typical: Leaf,
     monitor: &'a dyn Monitor,
 }
 
-impl Coach<'_> {
+impl<'a> Coach<'a> {
+    fn new(sites: &'a Sites<'a>, seed: u64, monitor: &'a dyn Monitor) -> (Self, Sampler<'a>) {
+        let (sampler, columns) = (Sampler::new(sites.rows(), seed), (0..sites.rows().dims()).collect());
+        let typical = LeafSpec::from(Family::Matern52).typical(
+            columns,
+            &sampler.inputs,
+            target_variance(sites.observed),
+            1.0,
+        );
+        (Self { sites, typical, monitor }, sampler)
+    }
+
+    /// One leaf, trained from the likeliest start on a few modules.
+    fn first(&self, sampler: &mut Sampler) -> Result<Trained> {
+        let typical = self.typical(1);
+        let modules = sampler.at_all_scales(&typical, SMALL_MODULE, COMPACT_MODULES / 2);
+        let starts = ranked_starts(
+            &typical,
+            &vec![None; typical.values().len()],
+            self.sites.rows(),
+            &modules,
+            self.monitor,
+        )?;
+        self.train(&starts[0], &modules, Some(Stage::Starting), BRIEF)
+    }
+
+    /// The hyperparameters that each observation has decided.
+    fn per_observation(&self, trained: &Trained) -> f64 {
+        trained.effective_parameters / self.sites.count()
+    }
+
     fn train(
         &self,
         start: &Process,
@@ -173,7 +217,7 @@ impl Coach<'_> {
     ) -> Result<Trained> {
         let limits = Limits::around(&self.typical(start.kernel.leaves().len()));
         let budget = Budget { evaluations: effort.0, tolerance: effort.1 * rows_in(modules) as f64 };
-        Trainer { rows: self.rows, limits: &limits, prior: None, stage, monitor: self.monitor }
+        Trainer { rows: self.sites.rows(), limits: &limits, prior: None, stage, monitor: self.monitor }
             .train(start, modules, budget)
     }
 

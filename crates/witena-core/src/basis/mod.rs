@@ -132,6 +132,7 @@ impl Basis {
                 mean,
                 latent_variance,
                 variance: latent_variance + noise,
+                scale: 1.0,
                 jittered: false,
             };
             Ok(means.into_iter().zip(variances).take(queries.len()).map(answer).collect())

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::held_out::Trial;
-use crate::Spread;
-use crate::expert::Residual;
+use crate::expert::{Process, Residual};
 use crate::numerics::newton::{Budget, Quadratic, maximise};
 use crate::scores::gaussian_width;
+use crate::{Rows, Spread};
 
 /// The rows whose residuals are looked at.
 pub(crate) const NEARBY: usize = 32;
@@ -46,19 +46,46 @@ pub(crate) struct Surroundings {
     wide: f64,
 }
 
+/// The observations in one row, predicted without it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Neighbour {
+    /// Of one observation: if there are several, the error is their root mean square.
+    pub residual: Residual,
+    pub count: f64,
+}
+
+impl Neighbour {
+    /// From the residual of the average of `count` observations, whose squared deviations sum to `squares`.
+    pub fn new(average: Residual, (count, squares): (f64, f64), noise: f64) -> Self {
+        let error = if count > 1.0 {
+            (average.error.powi(2) + squares / count).sqrt().copysign(average.error)
+        } else {
+            average.error
+        };
+        Self { residual: Residual { error, variance: average.variance + noise * (1.0 - 1.0 / count) }, count }
+    }
+
+    /// The same for row `i` of `rows`.
+    pub fn of(average: Residual, process: &Process, (rows, i): (&Rows, usize)) -> Self {
+        Self::new(average, rows.pool(i), process.noise(rows, i))
+    }
+}
+
 impl Surroundings {
-    /// From the query's variance, and the residuals of its neighbours, nearest first.
-    pub fn new(variance: f64, nearby: impl Iterator<Item = Residual>) -> Self {
+    /// From the query's variance, and its neighbours, nearest first.
+    pub fn new(variance: f64, nearby: impl Iterator<Item = Neighbour>) -> Self {
         // Both means start with a little of the value that a Gaussian would give, so neither reaches zero.
         let mean_size = (2.0 / std::f64::consts::PI).sqrt();
         let (mut sizes, mut weights, mut squares, mut variances, mut count) = (0.1, 0.1, 0.5, 0.0, 0.0);
-        for residual in nearby {
-            let (square, weight) = (residual.squared_z(), 1.0 / (count + 4.0));
-            sizes += weight * square.sqrt() / mean_size;
+        for Neighbour { residual, count: pooled } in nearby {
+            let (square, several) = (residual.squared_z(), pooled.min(NEARBY as f64));
+            // The sum of 1/(rank + 4) over its observations. Their root mean square needs ever less correcting.
+            let weight = if pooled > 1.0 { (several / (count + 3.5)).ln_1p() } else { 1.0 / (count + 4.0) };
+            sizes += weight * square.sqrt() / (1.0 - (1.0 - mean_size) / pooled);
             weights += weight;
-            squares += square;
-            variances += residual.variance;
-            count += 1.0;
+            squares += several * square;
+            variances += several * residual.variance;
+            count += several;
         }
         let gap = if variances > 0.0 { variance * count / variances } else { 1.0 };
         Self { gap, close: 2.0 * f64::ln(sizes / weights), wide: f64::ln(squares / (count + 0.5)) }
@@ -125,9 +152,13 @@ impl Calibration {
 
     /// What to multiply an expert's `variance` for a new observation by.
     pub(crate) fn factor(&self, variance: f64, surroundings: &Surroundings) -> f64 {
+        self.scale(surroundings) + if variance > 0.0 { self.inflation * self.floor / variance } else { 0.0 }
+    }
+
+    /// The same without the floor.
+    pub(crate) fn scale(&self, surroundings: &Surroundings) -> f64 {
         let (low, high) = self.log_scale_range;
-        let scale = dot(&self.coefficients, &surroundings.features()).clamp(low, high).exp();
-        self.inflation * (scale + if variance > 0.0 { self.floor / variance } else { 0.0 })
+        self.inflation * dot(&self.coefficients, &surroundings.features()).clamp(low, high).exp()
     }
 
     /// A trial's residual under the fitted scale. Inflation is left out: it is for rows that are really new.

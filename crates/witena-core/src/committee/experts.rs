@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::partition::Module;
 use super::{Committee, Origin};
+use crate::error::get_or_make;
 use crate::expert::Posterior;
 use crate::numerics::random::{Purpose, sample, stream};
 use crate::{Monitor, Result};
@@ -100,12 +101,5 @@ impl Committee {
             modules.insert(0, Vec::new());
             Ok(Experts::keeping(modules, common))
         })
-    }
-}
-
-pub(super) fn get_or_make<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
     }
 }

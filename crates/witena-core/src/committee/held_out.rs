@@ -6,9 +6,10 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::Neighbours;
-use super::calibration::{NEARBY, Surroundings};
-use super::rules::local::LocalRule;
-use crate::expert::{LeftOut, Residual};
+use super::calibration::{NEARBY, Neighbour, Surroundings};
+use super::rules::local::{Estimate, LocalRule};
+use super::sites::Sites;
+use crate::expert::{LeftOut, Moments, Residual};
 use crate::neighbours::RowIndex;
 use crate::numerics::random::{Purpose, sample, stream};
 use crate::scores::{Scorer, Scores};
@@ -26,11 +27,16 @@ const SCATTERED_PER_HOLE_ROW: usize = 3;
 /// How many rows are looked at, in turn, for a row's copies. More copies than the last are a common value.
 const COPY_SEARCHES: [usize; 2] = [1, 64];
 
+/// In place of a position, marks a row that is not to be held out.
+pub(crate) const UNFIT: u32 = u32::MAX;
+
 /// A row to predict, and the sorted rows, it among them, that are hidden meanwhile.
 #[derive(Debug, Clone)]
 pub(crate) struct Case {
     row: u32,
     hidden: Arc<[u32]>,
+    /// The one observation in the row that is held out, if any others stay.
+    target: Option<f64>,
 }
 
 /// Held-out rows of both kinds.
@@ -43,20 +49,35 @@ pub(crate) struct Exam {
 }
 
 impl Exam {
-    /// Up to `count` scattered rows from `candidates`, which are positions in the index, and some in holes.
+    /// Up to `count` scattered observations, and some rows in holes. `positions` says where each of the sites' rows
+    /// is in the index, or is [`UNFIT`] for one that must not be drawn.
     pub fn draw(
         index: &RowIndex,
-        candidates: &[u32],
+        sites: &Sites,
+        positions: &[u32],
         count: usize,
         optimism: f64,
         seed: u64,
     ) -> Result<Self> {
-        let mut rng = stream(seed, Purpose::HeldOut);
-        let rows = sample(&mut rng, candidates, count);
-        let in_holes =
-            holes(index, &rows[..rows.len() / (SCATTERED_PER_HOLE_ROW * ROWS_PER_HOLE)], &mut rng)?;
-        let case = |row: u32| Ok(Case { row, hidden: with_copies(index, row)?.into() });
-        Ok(Self { scattered: rows.into_par_iter().map(case).collect::<Result<_>>()?, in_holes, optimism })
+        let (mut rng, mut candidates) = (stream(seed, Purpose::HeldOut), sites.observed.positions());
+        let row_of = |observation: u32| positions[sites.site_of(observation)];
+        candidates.retain(|&observation| row_of(observation) != UNFIT);
+        let drawn = sample(&mut rng, &candidates, count);
+        let centres =
+            drawn[..drawn.len() / (SCATTERED_PER_HOLE_ROW * ROWS_PER_HOLE)].iter().copied().map(row_of);
+        let in_holes = holes(index, &centres.collect::<Vec<_>>(), &mut rng)?;
+        let case = |observation: u32| {
+            let (row, (count, squares)) =
+                (row_of(observation), sites.rows().pool(sites.site_of(observation)));
+            let others_stay = squares > 0.0 || count > COPY_SEARCHES[1] as f64;
+            let hidden = if sites.rows().extras().pooled { vec![row] } else { with_copies(index, row)? };
+            Ok(Case {
+                row,
+                hidden: hidden.into(),
+                target: others_stay.then(|| sites.observed.target(observation as usize)),
+            })
+        };
+        Ok(Self { scattered: drawn.into_par_iter().map(case).collect::<Result<_>>()?, in_holes, optimism })
     }
 }
 
@@ -91,7 +112,11 @@ fn holes(index: &RowIndex, centres: &[u32], rng: &mut ChaCha8Rng) -> Result<Vec<
     let planned: Vec<_> = centres.iter().zip(sizes.cycle()).collect();
     let balls: Vec<Arc<[u32]>> = planned.into_par_iter().map(ball).collect::<Result<_>>()?;
     let cases = |hidden: Arc<[u32]>| {
-        sample(rng, &hidden, ROWS_PER_HOLE).into_iter().map(move |row| Case { row, hidden: hidden.clone() })
+        sample(rng, &hidden, ROWS_PER_HOLE).into_iter().map(move |row| Case {
+            row,
+            hidden: hidden.clone(),
+            target: None,
+        })
     };
     Ok(balls.into_iter().flat_map(cases).collect())
 }
@@ -132,25 +157,50 @@ impl<'a> Judge<'a> {
 
     fn trial(&self, case: &Case, monitor: &dyn Monitor) -> Result<Trial> {
         let (Self::Local(rule, _) | Self::Whole(rule, _)) = self;
-        let row = rule.index.select([case.row].into_iter())?;
+        let (rows, i) = rule.index.locate(case.row)?;
+        let (average, (count, squares), noise) = (rows.target(i), rows.pool(i), rule.process.noise(rows, i));
+        let mut estimate = self.estimate(case, monitor)?;
+        let Moments { mean, latent_variance } = estimate.moments;
+        let of_average = |average: f64, count: f64| Residual {
+            error: average - mean,
+            variance: latent_variance + noise / count,
+        };
+        let Some(target) = case.target else {
+            let residual = Neighbour::new(of_average(average, count), (count, squares), noise).residual;
+            return Ok(Trial { residual, surroundings: rule.surroundings(&estimate) });
+        };
+        // The row's other observations are put back, as one more row at the query itself.
+        let others = count - 1.0;
+        let rest = of_average(average + (average - target) / others, others);
+        let squares = (squares - (target - average).powi(2) * count / others).max(0.0);
+        let gain = latent_variance / rest.variance;
+        estimate.moments = Moments { mean: mean + gain * rest.error, latent_variance: gain * noise / others };
+        estimate.nearby.truncate(NEARBY - 1);
+        estimate.nearby.insert(0, Neighbour::new(rest, (others, squares), noise));
+        let residual = Residual {
+            error: target - estimate.moments.mean,
+            variance: estimate.moments.latent_variance + noise,
+        };
+        Ok(Trial { residual, surroundings: rule.surroundings(&estimate) })
+    }
+
+    /// What the rows that are not hidden say of the function at the case's row.
+    fn estimate(&self, case: &Case, monitor: &dyn Monitor) -> Result<Estimate> {
+        let (Self::Local(rule, _) | Self::Whole(rule, _)) = self;
+        let (rows, i) = rule.index.locate(case.row)?;
         match self {
-            Self::Local(_, size) => {
-                let estimate = rule.estimate(row.inputs(0), *size, &case.hidden, monitor)?;
-                let variance =
-                    estimate.moments.latent_variance + rule.process.noise_variance + row.known_noise(0);
-                let residual = Residual { error: row.target(0) - estimate.moments.mean, variance };
-                Ok(Trial { residual, surroundings: estimate.surroundings })
-            }
+            Self::Local(_, size) => rule.estimate(rows.inputs(i), *size, &case.hidden, monitor),
             Self::Whole(_, left_out) => {
                 monitor.check()?;
-                let rows =
-                    [vec![case.row], rule.index.nearest(row.inputs(0), NEARBY, &case.hidden)?].concat();
-                let residuals = left_out.residuals(&case.hidden, &rows, monitor)?;
-                let variance = residuals[0].variance - row.known_noise(0);
-                Ok(Trial {
-                    residual: residuals[0],
-                    surroundings: Surroundings::new(variance, residuals[1..].iter().copied()),
-                })
+                let near = rule.index.nearest(rows.inputs(i), NEARBY, &case.hidden)?;
+                let residuals =
+                    left_out.residuals(&case.hidden, &[&[case.row], &near[..]].concat(), monitor)?;
+                let latent_variance =
+                    (residuals[0].variance - rule.process.noise(rows, i) / rows.pool(i).0).max(0.0);
+                let nearby =
+                    near.iter().zip(&residuals[1..]).map(|(&row, &residual)| rule.neighbour(row, residual));
+                let moments = Moments { mean: rows.target(i) - residuals[0].error, latent_variance };
+                Ok(Estimate { moments, nearby: nearby.collect::<Result<_>>()?, jittered: false })
             }
         }
     }

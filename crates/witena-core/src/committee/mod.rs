@@ -12,6 +12,7 @@ pub mod partition;
 mod period;
 mod prior;
 pub(crate) mod rules;
+pub(crate) mod sites;
 mod spelled_out;
 pub(crate) mod start;
 pub mod training;

@@ -10,6 +10,7 @@ use super::held_out::{Exam, scores};
 use super::partition::{Module, Partition, rows_in};
 use super::period::strongest_period;
 use super::rules::local::LocalRule;
+use super::sites::{Repeats, Sites};
 use super::start::{Sampler, ranked_starts};
 use super::training::{Limits, Trainer};
 use super::tuning::{EXAM_ROWS, tune};
@@ -55,6 +56,8 @@ pub struct Plan {
     pub modules: Option<Vec<Module>>,
     /// Rows in a local expert; chosen from the data if `None`.
     pub neighbours: Option<usize>,
+    /// Whether repeated inputs are pooled into one row each. That needs some noise, and no named modules.
+    pub pool_repeats: bool,
     /// Seeds the samples of modules and of held-out rows.
     pub seed: u64,
 }
@@ -71,7 +74,7 @@ impl Plan {
         let typical = kernel.typical(names, &rows.input_spreads(), variance)?;
         let mut given = kernel.given(&typical);
         let typical = with_periods(&typical, &given, rows);
-        given.push(noise_variance.or(rows.has_known_noise().then_some(0.0)));
+        given.push(noise_variance);
         let typical = Process { kernel: typical, noise_variance: variance };
         Ok(Self {
             typical,
@@ -81,6 +84,7 @@ impl Plan {
             partition: Partition::Tree,
             modules: None,
             neighbours: None,
+            pool_repeats: false,
             seed: 0,
         })
     }
@@ -101,6 +105,8 @@ fn with_periods(kernel: &Kernel, given: &[Option<f64>], rows: &Rows) -> Kernel {
 /// Carries out `plan` on `rows`, which must not be empty. Training adds the log density of any `prior`, once
 /// for each set of hyperparameters.
 pub fn fit(rows: &Rows, plan: &Plan, prior: Option<&dyn Prior>, monitor: &dyn Monitor) -> Result<Fitted> {
+    let sites = Sites::new(rows, if plan.pool_repeats { Repeats::Pooled } else { Repeats::Kept });
+    let rows = sites.rows();
     let mut sampler = Sampler::new(rows, plan.seed);
     let mut limits = Limits::around(&plan.typical);
     limits.admit(&plan.given);
@@ -131,7 +137,7 @@ pub fn fit(rows: &Rows, plan: &Plan, prior: Option<&dyn Prior>, monitor: &dyn Mo
     let members = Members { processes, ..Members::listed(&modules, &positions, origin, plan.seed) };
     let committee = Committee::new(process, index, members, Neighbours::fixed(rows.len()), None);
     if plan.module_size.is_some() {
-        assess_committee(committee, plan, &positions, monitor)
+        assess_committee(committee, plan, &sites, &positions, monitor)
     } else {
         assess_exact(committee, monitor)
     }
@@ -161,6 +167,7 @@ fn assess_exact(committee: Committee, monitor: &dyn Monitor) -> Result<Fitted> {
 fn assess_committee(
     mut committee: Committee,
     plan: &Plan,
+    sites: &Sites,
     positions: &[u32],
     monitor: &dyn Monitor,
 ) -> Result<Fitted> {
@@ -172,10 +179,17 @@ fn assess_committee(
         |expert| Ok(expert.log_evidence()),
         |_, term| log_evidence += term,
     )?;
-    if plan.train != Train::Individual && positions.len() > 1 {
+    if plan.train != Train::Individual && sites.observed.len() > 1 {
         let Committee { process, index, .. } = &committee;
         let trained = if plan.train == Train::None { 0 } else { process.values().len() };
-        let exam = Exam::draw(index, positions, EXAM_ROWS, trained as f64 / index.len() as f64, plan.seed)?;
+        let exam = Exam::draw(
+            index,
+            sites,
+            positions,
+            EXAM_ROWS,
+            trained as f64 / sites.observed.len() as f64,
+            plan.seed,
+        )?;
         let (neighbours, calibration, scores) =
             tune(LocalRule { process, index }, plan.neighbours, &exam, monitor)?;
         (committee.neighbours, committee.calibration, held_out) = (neighbours, Some(calibration), scores);

@@ -43,13 +43,16 @@ impl Posterior {
         parts.iter().for_each(|part| sums.add(part));
 
         let count = sums.gradient.len();
-        for (pushed, alpha) in sums.pushed[(count - 1) * blocks..].iter_mut().zip(&alpha) {
-            pushed.0 = alpha.0.map(|a| a * self.process.noise_variance);
+        let by_noise = sums.pushed[(count - 1) * blocks..].iter_mut().flat_map(|lanes| &mut lanes.0);
+        for (row, (pushed, alpha)) in by_noise.zip(alpha.iter().flat_map(|lanes| &lanes.0)).enumerate() {
+            *pushed = alpha * self.process.noise_variance * self.pools.noise_share(row);
         }
         let mut pushed = Lanes::as_columns(&mut sums.pushed, count).subrows_mut(0, size);
         self.factor.whiten(pushed.as_mut(), monitor)?;
         let mut curvature = Mat::zeros(count, count);
         matmul(&mut curvature, Accum::Replace, pushed.as_ref().transpose(), &pushed, 0.5, Par::Seq);
+        sums.gradient[count - 1] += self.pools.slope;
+        curvature[(count - 1, count - 1)] += self.pools.curvature;
         Ok(Quadratic { value: self.log_evidence(), gradient: sums.gradient, curvature })
     }
 
@@ -84,7 +87,10 @@ impl Posterior {
                     weights,
                 );
             }
-            let trace: f64 = panel.iter().take(TILE).enumerate().map(|(c, weights)| weights.0[c]).sum();
+            let diagonal = panel.iter().take(TILE).enumerate();
+            let trace: f64 = diagonal
+                .map(|(c, weights)| weights.0[c] * self.pools.noise_share(lane_block * TILE + c))
+                .sum();
             sums.gradient[noise] += self.process.noise_variance * trace;
             monitor.check()?;
         }

@@ -2,6 +2,7 @@
 
 mod evidence;
 mod left_out;
+mod pools;
 mod posterior;
 
 pub use left_out::{LeftOut, Residual};
@@ -59,6 +60,11 @@ impl Process {
         Ok(Posterior::new(self, rows, 0.0, monitor)?.log_evidence())
     }
 
+    /// The noise variance of one observation in row `i`.
+    pub(crate) fn noise(&self, rows: &Rows, i: usize) -> f64 {
+        self.noise_variance + rows.known_noise(i)
+    }
+
     fn factor(&self, rows: &Rows, points: &Points, jitter: f64, monitor: &dyn Monitor) -> Result<Cholesky> {
         let mut matrix = Lower::new(rows.len())?;
         matrix.fill_panels(|block, mut panel| {
@@ -75,7 +81,7 @@ impl Process {
             }
             for c in 0..panel.ncols() {
                 let row = block * TILE + c;
-                panel[(row, c)] += jitter * panel[(row, c)] + self.noise_variance + rows.known_noise(row);
+                panel[(row, c)] += jitter * panel[(row, c)] + self.noise(rows, row) / rows.pool(row).0;
             }
             monitor.check()
         })?;

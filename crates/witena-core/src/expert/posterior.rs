@@ -3,11 +3,13 @@
 use std::f64::consts::TAU;
 
 use faer::{Col, Mat};
+use rayon::prelude::*;
 
 use super::Process;
+use super::pools::Pools;
 use crate::kernel::{Points, TilePair};
 use crate::numerics::cholesky::Cholesky;
-use crate::numerics::dense::product;
+use crate::numerics::dense::{apply, product};
 use crate::numerics::lanes::{EMPTY_TILE, Lanes, TILE};
 use crate::{Error, Monitor, Result, Rows};
 
@@ -35,6 +37,7 @@ pub struct Posterior {
     pub(crate) factor: Cholesky,
     /// L⁻¹y
     pub(crate) whitened: Col<f64>,
+    pub(crate) pools: Pools,
     jitter: f64,
 }
 
@@ -47,7 +50,14 @@ impl Posterior {
         if !whitened.is_all_finite() {
             return Err(Error::NotPositiveDefinite);
         }
-        Ok(Self { process: process.clone(), points, factor, whitened, jitter })
+        Ok(Self {
+            process: process.clone(),
+            points,
+            factor,
+            whitened,
+            pools: Pools::of(process, rows),
+            jitter,
+        })
     }
 
     /// The share of the prior variance that had to be added to the diagonal; usually zero.
@@ -57,9 +67,11 @@ impl Posterior {
 
     /// The log marginal likelihood: −(yᵀC⁻¹y + ln det C + n ln 2π)/2.
     pub fn log_evidence(&self) -> f64 {
-        -0.5 * (self.whitened.squared_norm_l2()
-            + self.factor.log_determinant()
-            + self.factor.size() as f64 * TAU.ln())
+        self.pools.log_evidence
+            - 0.5
+                * (self.whitened.squared_norm_l2()
+                    + self.factor.log_determinant()
+                    + self.factor.size() as f64 * TAU.ln())
     }
 
     /// The moments at one query, at the least cost for a posterior that serves no other.
@@ -92,6 +104,16 @@ impl Posterior {
             );
         }
         Ok(moments)
+    }
+
+    /// The means alone, at a cost that is linear in the rows.
+    pub(crate) fn means(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Vec<f64>> {
+        let (kernel, alpha) = (&self.process.kernel, self.alpha(self.factor.size(), monitor)?);
+        let means = |queries: &[&[f64]]| {
+            let cross = kernel.matrix(&self.points.companions(kernel, queries), &self.points);
+            monitor.check().map(|()| apply(cross.as_ref(), alpha.as_ref()).iter().copied().collect())
+        };
+        Ok(queries.par_chunks(TILE).map(means).collect::<Result<Vec<Vec<_>>>>()?.concat())
     }
 
     /// The posterior covariance of the underlying function among `queries`.

@@ -175,7 +175,10 @@ impl LeafSpec {
         }
         let mut columns = Vec::new();
         for name in self.on.as_deref().unwrap_or(names) {
-            match names.iter().position(|input| input == name) {
+            let mut alike =
+                (0..names.len()).filter(|&c| names[c].to_uppercase() == name.trim().to_uppercase());
+            let only_alike = || alike.next().filter(|_| alike.next().is_none());
+            match names.iter().position(|input| input == name).or_else(only_alike) {
                 None => return Err(format!("`{name}` is not an input; the inputs are {}", names.join(", "))),
                 Some(column) if columns.contains(&column) => return Err(format!("`{name}` is named twice")),
                 Some(column) => columns.push(column),

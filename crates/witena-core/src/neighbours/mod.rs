@@ -13,7 +13,8 @@ use std::sync::OnceLock;
 pub(crate) use arrange::tree_order;
 use block::Block;
 
-use crate::{Result, Rows};
+use crate::error::get_or_make;
+use crate::{Extras, Result, Rows};
 
 /// Rows in a block; the last may have fewer.
 pub const BLOCK_ROWS: usize = 1024;
@@ -100,17 +101,22 @@ impl RowIndex {
 
     /// A copy of the rows at `positions`, in that order.
     pub fn select(&self, positions: impl ExactSizeIterator<Item = u32>) -> Result<Rows> {
-        let (count, mut values, mut known_noise) = (positions.len(), Vec::new(), false);
+        let (count, mut values, mut extras) = (positions.len(), Vec::new(), Extras::default());
         for position in positions {
-            let rows = &self.block(position as usize / BLOCK_ROWS)?.rows;
-            let row = rows.row(position as usize % BLOCK_ROWS);
+            let (rows, place) = self.locate(position)?;
+            let row = rows.row(place);
             if values.is_empty() {
                 values.reserve_exact(count * row.len());
-                known_noise = rows.has_known_noise();
+                extras = rows.extras();
             }
             values.extend_from_slice(row);
         }
-        Ok(Rows::new(self.metric.len(), known_noise, values))
+        Ok(Rows::with_extras(self.metric.len(), extras, values))
+    }
+
+    /// The rows of the block that holds `position`, and its place among them.
+    pub(crate) fn locate(&self, position: u32) -> Result<(&Rows, usize)> {
+        Ok((&self.block(position as usize / BLOCK_ROWS)?.rows, position as usize % BLOCK_ROWS))
     }
 
     /// The inputs of a row in the midst of the others, from which distances can be taken without losing digits.
@@ -125,11 +131,7 @@ impl RowIndex {
 
     #[inline]
     fn block(&self, number: usize) -> Result<&Block> {
-        if let Some(block) = self.blocks[number].get() {
-            return Ok(block);
-        }
-        let block = Block::new(self.source.read(number)?, &self.metric);
-        Ok(self.blocks[number].get_or_init(|| block))
+        get_or_make(&self.blocks[number], || Ok(Block::new(self.source.read(number)?, &self.metric)))
     }
 
     /// The lowest and highest inputs of a run of blocks that is a node of the tree.

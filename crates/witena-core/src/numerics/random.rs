@@ -19,6 +19,10 @@ pub enum Purpose {
     Shuffle,
     /// Picking the rows that every expert of the `grbcm` rule has.
     Communication,
+    /// Picking rows for a pilot model.
+    Pilot,
+    /// Picking rows to describe the columns by.
+    Survey,
 }
 
 /// The stream for one purpose under one seed.

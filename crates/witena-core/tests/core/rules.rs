@@ -61,6 +61,7 @@ fn exact(process: &Process, rows: &Rows, queries: &[&[f64]]) -> Vec<Prediction> 
             mean: m.mean,
             latent_variance: m.latent_variance,
             variance: m.latent_variance + process.noise_variance,
+            scale: 1.0,
             jittered: false,
         })
         .collect()

@@ -1,7 +1,6 @@
 //! A safetensors file with one text in its metadata, and a checksum for its header and each block of a tensor.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, PoisonError};
 
@@ -12,8 +11,8 @@ use serde::Deserialize;
 /// The one key of the safetensors metadata.
 const METADATA_KEY: &str = "witena";
 
-/// Far above the header of any model within the limits on inputs and kernel leaves.
-const LONGEST_HEADER: u64 = 32 << 20;
+/// The most that the safetensors format allows.
+const LONGEST_HEADER: u64 = 100_000_000;
 
 /// A failure, as its cause without the file's name.
 pub(super) type Reading<T> = Result<T, String>;
@@ -22,6 +21,8 @@ pub(super) type Reading<T> = Result<T, String>;
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Tensor {
     pub name: &'static str,
+    /// Which of the file's models it belongs to.
+    pub model: usize,
     pub rows: usize,
     pub columns: usize,
     pub rows_per_block: usize,
@@ -30,7 +31,11 @@ pub(super) struct Tensor {
 impl Tensor {
     /// A tensor that is one block.
     pub fn new(name: &'static str, rows: usize, columns: usize) -> Self {
-        Self { name, rows, columns, rows_per_block: usize::MAX }
+        Self { name, model: 0, rows, columns, rows_per_block: usize::MAX }
+    }
+
+    fn key(&self) -> String {
+        if self.model == 0 { self.name.into() } else { format!("{}.{}", self.name, self.model) }
     }
 
     fn blocks(&self) -> usize {
@@ -59,14 +64,15 @@ pub(super) struct Writer<W: Write> {
 impl<W: Write> Writer<W> {
     pub fn start(output: W, text: String, tensors: &[Tensor]) -> io::Result<Self> {
         let shapes =
-            tensors.iter().map(|tensor| (tensor.name, Dtype::F64, vec![tensor.rows, tensor.columns]));
+            tensors.iter().map(|tensor| (tensor.key(), Dtype::F64, vec![tensor.rows, tensor.columns]));
         let mut end = 0;
-        let infos =
-            shapes.chain([("checksums", Dtype::U32, vec![extent(tensors).1])]).map(|(name, dtype, shape)| {
+        let infos = shapes.chain([("checksums".into(), Dtype::U32, vec![extent(tensors).1])]).map(
+            |(name, dtype, shape)| {
                 let start = end;
                 end += shape.iter().product::<usize>() * dtype.bitsize() / 8;
-                (name.to_owned(), TensorInfo { dtype, shape, data_offsets: (start, end) })
-            });
+                (name, TensorInfo { dtype, shape, data_offsets: (start, end) })
+            },
+        );
         let metadata = Metadata::new(Some([(METADATA_KEY.to_owned(), text)].into()), infos.collect());
         let mut json = serde_json::to_vec(&metadata.map_err(io::Error::other)?)?;
         json.resize(json.len().next_multiple_of(8), b' ');
@@ -93,10 +99,15 @@ impl<W: Write> Writer<W> {
     }
 }
 
+/// A file, or its bytes.
+pub(super) trait Source: Read + Seek + Send + std::fmt::Debug {}
+
+impl<T: Read + Seek + Send + std::fmt::Debug> Source for T {}
+
 /// An open file whose header and length have been checked.
 #[derive(Debug)]
 pub(super) struct Reader {
-    file: Mutex<File>,
+    file: Mutex<Box<dyn Source>>,
     start: u64,
     tensors: Vec<Tensor>,
     checksums: Vec<u32>,
@@ -105,7 +116,7 @@ pub(super) struct Reader {
 impl Reader {
     /// `describe` makes sense of the header's text, and says which tensors follow.
     pub fn open<T>(
-        mut file: File,
+        mut file: Box<dyn Source>,
         describe: impl FnOnce(&str) -> Reading<(T, Vec<Tensor>)>,
     ) -> Reading<(Self, T)> {
         #[derive(Deserialize)]
@@ -113,7 +124,7 @@ impl Reader {
             #[serde(rename = "__metadata__", default)]
             metadata: HashMap<String, String>,
         }
-        let length = file.metadata().map_err(|cause| cause.to_string())?.len();
+        let length = file.seek(SeekFrom::End(0)).map_err(|cause| cause.to_string())?;
         let header = read_header(&mut file, length)?;
         let Header { metadata } = serde_json::from_slice(&header[8..]).map_err(unparsed)?;
         let text =
@@ -135,10 +146,13 @@ impl Reader {
         Ok((Self { file: Mutex::new(file), start, tensors, checksums }, description))
     }
 
-    /// One block of the tensor `name`, once it matches its checksum and is all finite.
-    pub fn block(&self, name: &str, block: usize) -> Reading<Vec<f64>> {
-        let place =
-            self.tensors.iter().position(|tensor| tensor.name == name).ok_or("a tensor is missing")?;
+    /// One block of a model's tensor `name`, once it matches its checksum and is all finite.
+    pub fn block(&self, model: usize, name: &str, block: usize) -> Reading<Vec<f64>> {
+        let place = self
+            .tensors
+            .iter()
+            .position(|tensor| (tensor.model, tensor.name) == (model, name))
+            .ok_or("a tensor is missing")?;
         let (tensor, (before, checksum)) = (self.tensors[place], extent(&self.tensors[..place]));
         let first = block * tensor.rows_per_block;
         let length = tensor.bytes(tensor.rows_per_block.min(tensor.rows - first)) as usize;
@@ -164,7 +178,7 @@ pub(super) fn unparsed(cause: serde_json::Error) -> String {
 }
 
 /// The header, with the 8 bytes that give its length.
-fn read_header(file: &mut File, length: u64) -> Reading<Vec<u8>> {
+fn read_header(file: &mut Box<dyn Source>, length: u64) -> Reading<Vec<u8>> {
     let start = read_at(file, 0, length.min(9) as usize)?;
     let json_length = match start.split_first_chunk() {
         Some((bytes, b"{")) if u64::from_le_bytes(*bytes) <= LONGEST_HEADER => u64::from_le_bytes(*bytes),
@@ -178,7 +192,7 @@ fn read_header(file: &mut File, length: u64) -> Reading<Vec<u8>> {
     read_at(file, 0, 8 + json_length as usize)
 }
 
-fn read_at(file: &mut File, offset: u64, length: usize) -> Reading<Vec<u8>> {
+fn read_at(file: &mut Box<dyn Source>, offset: u64, length: usize) -> Reading<Vec<u8>> {
     let mut bytes = vec![0; length];
     let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes));
     read.map(|()| bytes).map_err(|cause| format!("cannot read the model file: {cause}"))

@@ -7,21 +7,31 @@ use witena_core::basis::Basis;
 use witena_core::committee::{Calibration, Committee, LabelSource, Members, Origin};
 use witena_core::expert::Process;
 use witena_core::neighbours::{BlockSource, RowIndex};
-use witena_core::{Error as CoreError, Rows};
+use witena_core::{Error as CoreError, Extras, Rows};
 
-use super::container::{Reader, Reading, Tensor, damaged, unparsed};
-use super::{CommitteeDescription, Description, EngineDescription, FORMAT_VERSION};
-use crate::columns::MOST_INPUTS;
+use super::container::{Reader, Reading, Source, Tensor, damaged, unparsed};
+use super::{
+    CommitteeDescription, Description, EngineDescription, FORMAT_VERSION, ModelDescription, migrate,
+};
+use crate::bundle::MOST_TARGETS;
+use crate::encoding::Encoder;
+use crate::encoding::training::MOST_INPUTS;
 use crate::model::Engine;
-use crate::{BasisReport, Error, KernelSpec, Model, Monitor, Result, Summary, Train};
+use crate::{BasisReport, Bundle, Error, KernelSpec, Model, Monitor, Result, Summary, Train};
 
 impl Model {
     /// Opens a saved model. The header and the file's length are checked now; each block of rows is read,
     /// and its checksum checked, when a prediction first needs it. No code is run.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().display().to_string();
-        let file = File::open(path).map_err(|cause| cause.to_string());
-        file.and_then(|file| open(file, &name)).map_err(|cause| Error::ModelFile(format!("{name}: {cause}")))
+        let Bundle(mut models) = Bundle::load(&path)?;
+        if models.len() > 1 {
+            let name = path.as_ref().display();
+            return Err(Error::ModelFile(format!(
+                "{name}: the file has models for {} targets; open it as a `Bundle`",
+                models.len()
+            )));
+        }
+        Ok(models.remove(0))
     }
 
     /// Reads and checks every part of the file that has not been read yet.
@@ -32,28 +42,59 @@ impl Model {
     }
 }
 
-fn open(file: File, name: &str) -> Reading<Model> {
-    let (reader, Description { summary, known_noise, engine, .. }) = Reader::open(file, describe)?;
-    let (dims, trend) = (summary.inputs.len(), &summary.trend);
+impl Bundle {
+    /// Opens a file of one model or several, as [`Model::load`] does.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        open(File::open(path).map(|file| Box::new(file) as _).map_err(|cause| cause.to_string()), name)
+    }
+
+    /// Opens the bytes of such a file.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        open(Ok(Box::new(std::io::Cursor::new(bytes))), "saved model".into())
+    }
+}
+
+fn open(source: Reading<Box<dyn Source>>, name: String) -> Result<Bundle> {
+    let models =
+        source.and_then(|source| Reader::open(source, describe)).and_then(|(reader, description)| {
+            let reader = Arc::new(reader);
+            let each = description.models.into_iter().enumerate().map(|(model, own)| {
+                let dims = own.summary.features().len();
+                open_one(
+                    own,
+                    description.format_version,
+                    Stored {
+                        name: name.clone(),
+                        reader: reader.clone(),
+                        model,
+                        dims,
+                        extras: Extras::default(),
+                    },
+                )
+            });
+            each.collect()
+        });
+    models.map(Bundle).map_err(|cause| Error::ModelFile(format!("{name}: {cause}")))
+}
+
+fn open_one(description: ModelDescription, format_version: u32, stored: Stored) -> Reading<Model> {
+    let ModelDescription { summary, known_noise, engine } = description;
+    let (dims, trend) = (stored.dims, &summary.trend);
     all_sound([
-        ("size", (1..=u32::MAX as usize).contains(&summary.rows) && dims <= MOST_INPUTS),
+        ("size", (1..=u32::MAX as usize).contains(&summary.rows) && summary.inputs.len() <= MOST_INPUTS),
+        ("encoding", Encoder(&summary.inputs).is_valid()),
         ("mean", [0, dims].contains(&trend.slopes.len()) && trend.slopes.len() == trend.centres.len()),
         ("mean", trend.curves.as_ref().is_none_or(|curves| curves.is_valid(dims))),
         ("noise", known_noise.iter().all(|noise| noise.mean_variance >= 0.0)),
     ])?;
     let engine = match engine {
-        EngineDescription::Basis(report) => Engine::Basis(basis(report, &summary, &reader)?.into()),
+        EngineDescription::Basis(report) => Engine::Basis(basis(report, &summary, &stored)?.into()),
         EngineDescription::Committee(description) => {
-            let stored = Stored {
-                name: name.to_owned(),
-                reader: Arc::new(reader),
-                dims,
-                known_noise: known_noise.is_some(),
-            };
             Engine::Committee(committee(description, &summary, stored)?.into())
         }
     };
-    Ok(Model { summary, known_noise, engine })
+    Ok(Model { summary, known_noise, engine, format_version })
 }
 
 /// The version is read first, so that a newer file is refused as such, whatever else has changed.
@@ -69,7 +110,13 @@ fn describe(text: &str) -> Reading<(Description, Vec<Tensor>)> {
              open it with a newer witena"
         ));
     }
-    let description: Description = serde_json::from_str(text).map_err(unparsed)?;
+    let description = if format_version == 1 {
+        serde_json::from_str(text).map(migrate::from_version_1)
+    } else {
+        serde_json::from_str(text)
+    };
+    let description: Description = description.map_err(unparsed)?;
+    all_sound([("number of targets", (1..=MOST_TARGETS).contains(&description.models.len()))])?;
     let tensors = description.tensors();
     Ok((description, tensors))
 }
@@ -82,21 +129,23 @@ fn all_sound<const N: usize>(checks: [(&str, bool); N]) -> Reading<()> {
         .map_or(Ok(()), |(part, _)| Err(damaged(format!("its {part} is out of range"))))
 }
 
-fn basis(report: BasisReport, summary: &Summary, reader: &Reader) -> Reading<Basis> {
-    let (dims, domain) = (summary.inputs.len(), &report.domain.0);
+fn basis(report: BasisReport, summary: &Summary, stored: &Stored) -> Reading<Basis> {
+    let (dims, domain) = (stored.dims, &report.domain.0);
     all_sound([
         ("domain", domain.len() == dims && domain.iter().all(|(low, high)| low < high)),
         ("basis", report.width > 0.0 && (dims > 0 || report.bumps == 0) && summary.procedure.is_none()),
     ])?;
     Ok(Basis::from_parts(
         report,
-        reader.block("centres", 0)?,
-        &reader.block("weights", 0)?,
-        &reader.block("spread", 0)?,
+        stored.whole("centres")?,
+        &stored.whole("weights")?,
+        &stored.whole("spread")?,
     ))
 }
 
 fn committee(description: CommitteeDescription, summary: &Summary, stored: Stored) -> Reading<Committee> {
+    let (len, extras) = description.layout(summary);
+    let stored = Stored { extras, ..stored };
     let CommitteeDescription {
         kernel,
         noise_variance,
@@ -105,14 +154,15 @@ fn committee(description: CommitteeDescription, summary: &Summary, stored: Store
         calibration,
         modules: roster,
         own_hyperparameters,
+        ..
     } = description;
-    let kernel =
-        kernel.parse::<KernelSpec>().map_err(damaged)?.bind(&summary.input_names()).map_err(damaged)?;
-    let (process, rows) = (Process { kernel, noise_variance }, 1..=summary.rows);
+    let kernel = kernel.parse::<KernelSpec>().map_err(damaged)?.bind(&summary.features()).map_err(damaged)?;
+    let (process, rows) = (Process { kernel, noise_variance }, 1..=len);
     let procedure = summary.procedure.as_ref().ok_or_else(|| damaged("it names no rule"))?;
     let own = if procedure.train == Train::Individual { process.values().len() } else { 0 };
     let on_demand = roster.origin == Origin::OnDemand;
     all_sound([
+        ("size", len <= summary.rows),
         ("metric", metric.len() == stored.dims && metric.iter().all(|weight| *weight >= 0.0)),
         (
             "neighbour count",
@@ -124,10 +174,9 @@ fn committee(description: CommitteeDescription, summary: &Summary, stored: Store
         ("module count", rows.contains(&roster.count) && rows.contains(&roster.largest)),
         ("hyperparameter count", own_hyperparameters == own && !(on_demand && own > 0)),
     ])?;
-    let values = stored.reader.block("module_hyperparameters", 0)?;
+    let values = stored.whole("module_hyperparameters")?;
     let processes = values.chunks(own.max(1)).map(|values| process.with_values(values)).collect();
-    let index =
-        RowIndex::open(summary.rows, metric, stored.reader.block("boxes", 0)?, Box::new(stored.clone()));
+    let index = RowIndex::open(len, metric, stored.whole("boxes")?, Box::new(stored.clone()));
     Ok(Committee::new(
         process,
         index,
@@ -137,26 +186,31 @@ fn committee(description: CommitteeDescription, summary: &Summary, stored: Store
     ))
 }
 
-/// The parts of an open file that are read only when needed.
+/// One model's tensors in an open file. Its rows are read only when needed.
 #[derive(Debug, Clone)]
 struct Stored {
     name: String,
     reader: Arc<Reader>,
+    model: usize,
     dims: usize,
-    known_noise: bool,
+    extras: Extras,
 }
 
 impl Stored {
+    fn whole(&self, tensor: &str) -> Reading<Vec<f64>> {
+        self.reader.block(self.model, tensor, 0)
+    }
+
     fn block(&self, tensor: &str, block: usize) -> witena_core::Result<Vec<f64>> {
         self.reader
-            .block(tensor, block)
+            .block(self.model, tensor, block)
             .map_err(|cause| CoreError::Storage(format!("{}: {cause}", self.name)))
     }
 }
 
 impl BlockSource for Stored {
     fn read(&self, block: usize) -> witena_core::Result<Rows> {
-        Ok(Rows::new(self.dims, self.known_noise, self.block("rows", block)?))
+        Ok(Rows::with_extras(self.dims, self.extras, self.block("rows", block)?))
     }
 }
 

@@ -2,9 +2,11 @@
 
 mod container;
 mod load;
+mod migrate;
 mod save;
 
 use serde::{Deserialize, Serialize};
+use witena_core::Extras;
 use witena_core::committee::{Calibration, Origin, Roster};
 use witena_core::neighbours::BLOCK_ROWS;
 
@@ -13,12 +15,18 @@ use crate::{BasisReport, Neighbours, Summary};
 use container::Tensor;
 
 /// The version of the model file that this release writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// Everything but the tensors.
 #[derive(Debug, Serialize, Deserialize)]
 struct Description {
     format_version: u32,
+    /// One for each target.
+    models: Vec<ModelDescription>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct ModelDescription {
     summary: Summary,
     known_noise: Option<KnownNoise>,
     engine: EngineDescription,
@@ -41,22 +49,56 @@ struct CommitteeDescription {
     modules: Roster,
     /// How many hyperparameters each module has of its own: none unless they were trained individually.
     own_hyperparameters: usize,
+    /// The stored rows, if repeated inputs were pooled.
+    #[serde(default)]
+    pooled_rows: Option<usize>,
+    /// Whether each stored row has a noise variance of its own.
+    #[serde(default)]
+    noise_per_row: bool,
+}
+
+impl CommitteeDescription {
+    /// The number of stored rows, and what they hold.
+    fn layout(&self, summary: &Summary) -> (usize, Extras) {
+        (
+            self.pooled_rows.unwrap_or(summary.rows),
+            Extras { known_noise: self.noise_per_row, pooled: self.pooled_rows.is_some() },
+        )
+    }
 }
 
 impl Description {
     /// The tensors, in the order that they are stored.
     fn tensors(&self) -> Vec<Tensor> {
-        let (rows, dims) = (self.summary.rows, self.summary.inputs.len());
+        let each = self.models.iter().enumerate();
+        each.flat_map(|(model, description)| {
+            description.tensors().into_iter().map(move |tensor| Tensor { model, ..tensor })
+        })
+        .collect()
+    }
+}
+
+impl ModelDescription {
+    fn tensors(&self) -> Vec<Tensor> {
+        let dims = self.summary.features().len();
         match &self.engine {
-            EngineDescription::Committee(committee) => vec![
-                Tensor {
-                    rows_per_block: BLOCK_ROWS,
-                    ..Tensor::new("rows", rows, dims + 1 + usize::from(self.known_noise.is_some()))
-                },
-                Tensor::new("boxes", rows.div_ceil(BLOCK_ROWS), 2 * dims),
-                Tensor::new("module_of_row", rows, usize::from(committee.modules.origin != Origin::OnDemand)),
-                Tensor::new("module_hyperparameters", committee.modules.count, committee.own_hyperparameters),
-            ],
+            EngineDescription::Committee(committee) => {
+                let (rows, extras) = committee.layout(&self.summary);
+                vec![
+                    Tensor { rows_per_block: BLOCK_ROWS, ..Tensor::new("rows", rows, extras.width(dims)) },
+                    Tensor::new("boxes", rows.div_ceil(BLOCK_ROWS), 2 * dims),
+                    Tensor::new(
+                        "module_of_row",
+                        rows,
+                        usize::from(committee.modules.origin != Origin::OnDemand),
+                    ),
+                    Tensor::new(
+                        "module_hyperparameters",
+                        committee.modules.count,
+                        committee.own_hyperparameters,
+                    ),
+                ]
+            }
             EngineDescription::Basis(report) => {
                 let size = report.bumps.saturating_add(1);
                 vec![

@@ -5,9 +5,9 @@ use witena_core::committee::Committee;
 use witena_table::OutputFile;
 
 use super::container::Writer;
-use super::{CommitteeDescription, Description, EngineDescription, FORMAT_VERSION};
+use super::{CommitteeDescription, Description, EngineDescription, FORMAT_VERSION, ModelDescription};
 use crate::model::Engine;
-use crate::{Error, Model, Monitor, Result, Silent};
+use crate::{Bundle, Error, Model, Monitor, Result, Silent};
 
 impl Model {
     /// Saves the model, with any training rows that it holds. The file appears whole or not at all.
@@ -17,15 +17,11 @@ impl Model {
 
     /// [`save`](Self::save), with a monitor that can cancel.
     pub fn save_with(&self, path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<()> {
-        let path = path.as_ref();
-        let failed = |cause: io::Error| {
-            Error::ModelFile(format!("{}: cannot save the model: {cause}", path.display()))
-        };
-        let (description, mut file) = (self.description(), OutputFile::create(path).map_err(failed)?);
-        let text = serde_json::to_string(&description).map_err(|cause| failed(cause.into()))?;
-        let mut writer = Writer::start(&mut file, text, &description.tensors()).map_err(failed)?;
-        let mut write =
-            |values: &[f64]| writer.block(values).map_err(failed).and_then(|()| Ok(monitor.check()?));
+        save(std::slice::from_ref(self), path.as_ref(), monitor)
+    }
+
+    /// Hands each block of its tensors to `write`.
+    fn write_tensors(&self, mut write: impl FnMut(&[f64]) -> Result<()>) -> Result<()> {
         match &self.engine {
             Engine::Committee(committee) => {
                 let (index, members) = (committee.index(), committee.members());
@@ -38,34 +34,74 @@ impl Model {
                 .into_iter()
                 .try_for_each(write)?,
         }
-        writer.finish().and_then(|()| file.commit()).map_err(failed)
+        Ok(())
     }
 
-    fn description(&self) -> Description {
+    fn description(&self) -> Result<ModelDescription> {
         let engine = match &self.engine {
             Engine::Committee(committee) => {
-                EngineDescription::Committee(describe(committee, &self.summary.input_names()))
+                EngineDescription::Committee(describe(committee, &self.summary.features())?)
             }
             Engine::Basis(basis) => EngineDescription::Basis(basis.report().clone()),
         };
-        Description {
-            format_version: FORMAT_VERSION,
-            summary: self.summary.clone(),
-            known_noise: self.known_noise.clone(),
-            engine,
-        }
+        Ok(ModelDescription { summary: self.summary.clone(), known_noise: self.known_noise.clone(), engine })
     }
 }
 
-fn describe(committee: &Committee, inputs: &[String]) -> CommitteeDescription {
+impl Bundle {
+    /// Saves all the models in one file, as [`Model::save_with`] does one.
+    pub fn save(&self, path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<()> {
+        save(self, path.as_ref(), monitor)
+    }
+
+    /// The bytes of that file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        write(self, &mut bytes, |cause| Error::ModelFile(format!("cannot save the model: {cause}")), &Silent)
+            .map(|()| bytes)
+    }
+}
+
+fn save(models: &[Model], path: &Path, monitor: &dyn Monitor) -> Result<()> {
+    let failed =
+        |cause: io::Error| Error::ModelFile(format!("{}: cannot save the model: {cause}", path.display()));
+    let mut file = OutputFile::create(path).map_err(failed)?;
+    write(models, &mut file, failed, monitor)?;
+    file.commit().map_err(failed)
+}
+
+fn write(
+    models: &[Model],
+    output: impl io::Write,
+    failed: impl Fn(io::Error) -> Error + Copy,
+    monitor: &dyn Monitor,
+) -> Result<()> {
+    let description = Description {
+        format_version: FORMAT_VERSION,
+        models: models.iter().map(Model::description).collect::<Result<_>>()?,
+    };
+    let text = serde_json::to_string(&description).map_err(|cause| failed(cause.into()))?;
+    let mut writer = Writer::start(output, text, &description.tensors()).map_err(failed)?;
+    for model in models {
+        model.write_tensors(|values| {
+            writer.block(values).map_err(failed).and_then(|()| Ok(monitor.check()?))
+        })?;
+    }
+    writer.finish().map_err(failed)
+}
+
+fn describe(committee: &Committee, features: &[String]) -> Result<CommitteeDescription> {
     let (process, members) = (committee.process(), committee.members());
-    CommitteeDescription {
-        kernel: process.kernel.spec(inputs).to_string(),
+    let extras = committee.index().select([0].into_iter())?.extras();
+    Ok(CommitteeDescription {
+        kernel: process.kernel.spec(features).to_string(),
         noise_variance: process.noise_variance,
         metric: committee.index().metric().to_vec(),
         neighbours: committee.neighbours(),
         calibration: committee.calibration().cloned(),
         modules: members.roster,
         own_hyperparameters: members.processes.first().map_or(0, |process| process.values().len()),
-    }
+        pooled_rows: extras.pooled.then_some(committee.index().len()),
+        noise_per_row: extras.known_noise,
+    })
 }

@@ -29,9 +29,10 @@ fn wrong_settings_are_refused_by_name() {
 
 #[test]
 fn values_that_are_not_finite_are_refused_with_their_place() {
-    let table = Table::from_columns([("x", vec![1.0, f64::NAN, 3.0]), ("y", vec![1.0, 2.0, 3.0])]).unwrap();
+    let table =
+        Table::from_columns([("x", vec![1.0, f64::INFINITY, 3.0]), ("y", vec![1.0, 2.0, 3.0])]).unwrap();
     let error = witena::fit(&table, &settings(Method::Auto)).unwrap_err();
-    assert_eq!(error.to_string(), "table: row 2, column `x`: `NaN` is not a finite number");
+    assert_eq!(error.to_string(), "table: row 2, column `x`: `inf` is not a finite number");
 }
 
 #[test]

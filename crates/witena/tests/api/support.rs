@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
-use witena::{Method, Model, Rule, Settings, Table};
+use witena::{Column, Method, Model, Rule, Settings, Table};
 
 pub const PROCESSES: [Method; 3] = [Method::Auto, Method::Gp, Method::Committee];
 pub const METHODS: [Method; 4] = [Method::Auto, Method::Gp, Method::Committee, Method::Basis];
@@ -44,6 +44,18 @@ impl Data {
         let dims = self.0[0].len() - 1;
         let names = (0..dims).map(|d| format!("x{d}")).chain(["y".into()]);
         Table::from_columns(names.enumerate().map(|(index, name)| (name, self.column(index)))).unwrap()
+    }
+
+    /// The same table with columns renamed or retyped by `change`, which is given each one's position and numbers.
+    pub fn table_with(&self, change: impl Fn(usize, Vec<f64>) -> Option<(&'static str, Column)>) -> Table {
+        let plain = self.table();
+        let column = |(index, name): (usize, &String)| {
+            change(index, self.column(index))
+                .map_or((name.clone(), Column::numbers(self.column(index))), |(name, column)| {
+                    (name.into(), column)
+                })
+        };
+        Table::new(plain.names().iter().enumerate().map(column), Default::default()).unwrap()
     }
 
     pub fn fit(&self, settings: &Settings) -> Model {

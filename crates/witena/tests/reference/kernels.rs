@@ -51,7 +51,7 @@ fn evidence_gradient_and_posterior_match_scikit_learn() {
         let mut listed: Vec<_> = process.kernel.roles().zip(evidence.gradient.iter().copied()).collect();
         listed.retain(|&((leaf, role), _)| role != Role::Variance || family(leaf) == Family::Constant);
         listed.sort_by_key(|&((leaf, role), _)| (leaf, (family(leaf), role) != (Family::Rq, Role::Shape)));
-        let by_noise = evidence.gradient.last().copied().filter(|_| !rows.has_known_noise());
+        let by_noise = evidence.gradient.last().copied().filter(|_| !rows.extras().known_noise);
         check(name, listed.iter().map(|entry| entry.1).chain(by_noise), &case["gradient"]);
 
         let (posterior, queries) = (process.condition(&rows, &Silent).unwrap(), points(&data["x_test"]));

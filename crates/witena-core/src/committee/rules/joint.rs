@@ -120,7 +120,10 @@ impl<'a> QueryBasis<'a> {
             change.resize_with(rank + 1, width + 1, |a, b| f64::from(u8::from((a, b) == (rank, width))));
             sums = product(change.transpose(), product(whole.as_ref(), change.as_ref()).as_ref());
         }
-        Ok(Statistics::from_sums(sums, rows, expert.factor.log_determinant() + factor.log_determinant()))
+        // The scatter within pooled rows does not depend on the weights, and so counts as the determinant does.
+        let log_determinant =
+            expert.factor.log_determinant() + factor.log_determinant() - 2.0 * expert.pools.log_evidence;
+        Ok(Statistics::from_sums(sums, rows, log_determinant))
     }
 
     /// The weights given all modules' `sums`, and the log evidence.
@@ -169,7 +172,13 @@ pub(super) fn predict(
         for (means, spreads) in bases.par_iter().zip(&sums).map(finish).collect::<Result<Vec<_>>>()? {
             answers.extend(means.iter().zip(spreads.col_iter()).map(|(&mean, spread)| {
                 let latent_variance = spread.squared_norm_l2();
-                Prediction { mean, latent_variance, variance: latent_variance + noise_variance, jittered }
+                Prediction {
+                    mean,
+                    latent_variance,
+                    variance: latent_variance + noise_variance,
+                    scale: 1.0,
+                    jittered,
+                }
             }));
         }
     }

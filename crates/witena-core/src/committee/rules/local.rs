@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::committee::Committee;
-use crate::committee::calibration::{NEARBY, Surroundings};
-use crate::committee::experts::get_or_make;
+use crate::committee::calibration::{NEARBY, Neighbour, Surroundings};
+use crate::error::get_or_make;
 use crate::expert::{Moments, Posterior, Process, Residual};
 use crate::neighbours::RowIndex;
 use crate::numerics::lanes::TILE;
@@ -28,10 +28,11 @@ impl Neighbours {
 }
 
 /// An expert's answer before calibration.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(crate) struct Estimate {
     pub moments: Moments,
-    pub surroundings: Surroundings,
+    /// The query's nearest rows, nearest first.
+    pub nearby: Vec<Neighbour>,
     pub jittered: bool,
 }
 
@@ -56,16 +57,26 @@ impl LocalRule<'_> {
             let rows = self.index.select(self.index.nearest(query, count, hidden)?.into_iter().rev())?;
             let posterior = self.process.condition(&rows, monitor)?;
             let moments = posterior.predict_one(query, monitor)?;
-            let nearby = posterior.leave_one_out(NEARBY.min(rows.len()), monitor)?;
-            let surroundings = self.surroundings(moments, nearby.into_iter().rev());
-            Ok(Estimate { moments, surroundings, jittered: posterior.jitter() > 0.0 })
+            let residuals = posterior.leave_one_out(NEARBY.min(rows.len()), monitor)?;
+            let nearby = residuals.into_iter().rev().zip((0..rows.len()).rev());
+            let nearby =
+                nearby.map(|(residual, i)| Neighbour::of(residual, self.process, (&rows, i))).collect();
+            Ok(Estimate { moments, nearby, jittered: posterior.jitter() > 0.0 })
         };
         let first = expert(size.near)?;
-        if size.far > size.near && first.surroundings.in_gap() { expert(size.far) } else { Ok(first) }
+        if size.far > size.near && self.surroundings(&first).in_gap() { expert(size.far) } else { Ok(first) }
     }
 
-    fn surroundings(&self, moments: Moments, nearby: impl Iterator<Item = Residual>) -> Surroundings {
-        Surroundings::new(moments.latent_variance + self.process.noise_variance, nearby)
+    pub fn surroundings(&self, estimate: &Estimate) -> Surroundings {
+        Surroundings::new(
+            estimate.moments.latent_variance + self.process.noise_variance,
+            estimate.nearby.iter().copied(),
+        )
+    }
+
+    /// The row at `position`, given the residual of its target.
+    pub fn neighbour(&self, position: u32, residual: Residual) -> Result<Neighbour> {
+        Ok(Neighbour::of(residual, self.process, self.index.locate(position)?))
     }
 }
 
@@ -83,7 +94,8 @@ pub(super) fn predict(
     monitor: &dyn Monitor,
 ) -> Result<Vec<Prediction>> {
     let rule = LocalRule { process: &committee.process, index: &committee.index };
-    let calibrate = |Estimate { moments, surroundings, jittered }| {
+    let calibrate = |estimate: Estimate| {
+        let (moments, surroundings) = (estimate.moments, rule.surroundings(&estimate));
         let variance = moments.latent_variance + rule.process.noise_variance;
         let factor =
             committee.calibration().map_or(1.0, |calibration| calibration.factor(variance, &surroundings));
@@ -91,7 +103,8 @@ pub(super) fn predict(
             mean: moments.mean,
             latent_variance: factor * moments.latent_variance,
             variance: factor * variance,
-            jittered,
+            scale: committee.calibration().map_or(1.0, |calibration| calibration.scale(&surroundings)),
+            jittered: estimate.jittered,
         }
     };
     if committee.neighbours.near < rule.index.len() {
@@ -102,8 +115,9 @@ pub(super) fn predict(
     let Whole { posterior, residuals } = committee.whole(monitor)?;
     let answer = |(moments, query): (Moments, &&[f64])| {
         let nearby = rule.index.nearest(query, NEARBY.min(residuals.len()), &[])?;
-        let surroundings = rule.surroundings(moments, nearby.iter().map(|&row| residuals[row as usize]));
-        Ok(calibrate(Estimate { moments, surroundings, jittered: posterior.jitter() > 0.0 }))
+        let nearby =
+            nearby.iter().map(|&row| rule.neighbour(row, residuals[row as usize])).collect::<Result<_>>()?;
+        Ok(calibrate(Estimate { moments, nearby, jittered: posterior.jitter() > 0.0 }))
     };
     let predict = |queries: &[&[f64]]| {
         posterior.predict(queries, monitor)?.into_iter().zip(queries).map(answer).collect()

@@ -77,6 +77,7 @@ pub(super) fn predict(
                 mean,
                 latent_variance,
                 variance: latent_variance + process.noise_variance,
+                scale: 1.0,
                 jittered,
             })
         };

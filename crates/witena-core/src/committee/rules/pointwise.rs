@@ -79,6 +79,7 @@ pub(super) fn predict(
         mean: noisy.pull / noisy.precision,
         latent_variance: 1.0 / latent.precision,
         variance: 1.0 / noisy.precision,
+        scale: 1.0,
         jittered,
     };
     Ok(sums.into_iter().map(answer).collect())

@@ -1,0 +1,66 @@
+//! Repeated inputs, pooled into one row each, so that they do not crowd other places out of a module or of a
+//! query's neighbours.
+
+use crate::{Extras, Rows, Spread};
+
+/// Observations, and the rows that stand for them.
+pub(crate) struct Sites<'a> {
+    pub observed: &'a Rows,
+    /// The pooled rows, and which of them holds each observation; `None` if each is a row of its own.
+    pooled: Option<(Rows, Vec<u32>)>,
+}
+
+/// What to make of repeated inputs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Repeats {
+    /// Each stays a row.
+    Kept,
+    /// They are pooled, which leaves the evidence and the posterior of all rows as they were.
+    Pooled,
+    /// The same; but if most sets of repeats agree in their targets, those are copies and count once. Their
+    /// evidence would grow without limit as the noise goes to zero.
+    PooledWithoutCopies,
+}
+
+impl<'a> Sites<'a> {
+    pub fn new(observed: &'a Rows, repeats: Repeats) -> Self {
+        let mut members = if repeats == Repeats::Kept { Vec::new() } else { observed.positions() };
+        let sets = observed.repeats(&mut members);
+        let repeated = || sets.iter().filter(|set| set.len() > 1);
+        if repeated().next().is_none() {
+            return Self { observed, pooled: None };
+        }
+        let copies = repeats == Repeats::PooledWithoutCopies
+            && 2 * repeated().filter(|set| observed.agree(set)).count() > repeated().count();
+        let extras = Extras { pooled: true, ..observed.extras() };
+        let (mut values, mut sites) =
+            (Vec::with_capacity(sets.len() * extras.width(observed.dims())), vec![0; observed.len()]);
+        for (site, set) in (0..).zip(&sets) {
+            let (first, spread) =
+                (set[0] as usize, Spread::of(set.iter().map(|&row| observed.target(row as usize))));
+            let count = if copies && observed.agree(set) { 1.0 } else { set.len() as f64 };
+            values.extend(observed.inputs(first).iter().chain([&spread.mean]));
+            values.extend(extras.known_noise.then(|| observed.known_noise(first)));
+            values.extend([count, count * spread.sd * spread.sd]);
+            set.iter().for_each(|&row| sites[row as usize] = site);
+        }
+        Self { observed, pooled: Some((Rows::with_extras(observed.dims(), extras, values), sites)) }
+    }
+
+    /// What processes are conditioned on.
+    pub fn rows(&self) -> &Rows {
+        self.pooled.as_ref().map_or(self.observed, |pooled| &pooled.0)
+    }
+
+    /// The number of observations, with copies counted once.
+    pub fn count(&self) -> f64 {
+        self.pooled
+            .as_ref()
+            .map_or(self.observed.len() as f64, |(rows, _)| (0..rows.len()).map(|i| rows.pool(i).0).sum())
+    }
+
+    /// Which of the [`rows`](Self::rows) holds an observation.
+    pub fn site_of(&self, observation: u32) -> usize {
+        self.pooled.as_ref().map_or(observation, |pooled| pooled.1[observation as usize]) as usize
+    }
+}

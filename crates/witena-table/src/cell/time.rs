@@ -1,0 +1,115 @@
+//! Dates and times, as seconds since 1970. One without an offset is taken as it stands, whatever the machine's zone.
+
+use jiff::civil::Date;
+
+use crate::DateOrder;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// Two-digit years from this one on are in the 1900s, as in POSIX.
+const PIVOT_YEAR: i16 = 69;
+
+/// A date with an optional time. `order` is for dates that do not show their own, and the flag says if it was used.
+pub(crate) fn read(cell: &str, order: DateOrder) -> Option<(f64, bool)> {
+    let (day, seconds) = match cell.bytes().position(|b| b == b':') {
+        Some(colon) => {
+            let (day, time) =
+                cell.split_at(cell[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
+            (day.trim_end_matches(['T', ' ', ',']), time_in_utc(time)?)
+        }
+        None => (cell, 0.0),
+    };
+    let (date, by_order) = date(day, order)?;
+    Some((date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs() as f64 + seconds, by_order))
+}
+
+/// The seconds in `h:mm`, `h:mm:ss` or `h:mm:ss.fff`, with any AM or PM.
+pub(crate) fn clock(text: &str) -> Option<f64> {
+    let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let mut parts = digits.trim_end().split(':');
+    let (hours, minutes) =
+        (parts.next().and_then(whole)?, parts.next().filter(|part| part.len() == 2).and_then(whole)?);
+    let seconds = parts.next().map_or(Some(0.0), |part| super::number::plain(part.as_bytes()))?;
+    let hours = match &text[digits.len()..] {
+        "" => hours,
+        "AM" | "am" if hours <= 12 => hours % 12,
+        "PM" | "pm" if hours <= 12 => hours % 12 + 12,
+        _ => return None,
+    };
+    (parts.next().is_none() && minutes < 60 && (0.0..61.0).contains(&seconds))
+        .then(|| 3600.0 * f64::from(hours) + 60.0 * f64::from(minutes) + seconds)
+}
+
+fn time_in_utc(text: &str) -> Option<f64> {
+    let (time, offset) =
+        text.split_at(text.bytes().position(|b| matches!(b, b'+' | b'-')).unwrap_or(text.len()));
+    let time = time.trim_end();
+    let time = ["Z", "UTC", "GMT"].iter().find_map(|zone| time.strip_suffix(zone)).unwrap_or(time);
+    let ahead = match offset.get(1..).map(|size| (size.len(), size)) {
+        None => 0.0,
+        Some((2, hours)) => 3600.0 * f64::from(whole(hours)?),
+        Some((4, both)) => {
+            whole(both).map(|both| 3600.0 * f64::from(both / 100) + 60.0 * f64::from(both % 100))?
+        }
+        Some((_, size)) => clock(size)?,
+    };
+    let seconds = clock(time.trim_end()).filter(|&seconds| seconds <= 86_400.0)?;
+    Some(if offset.starts_with('-') { seconds + ahead } else { seconds - ahead })
+}
+
+fn date(text: &str, order: DateOrder) -> Option<(Date, bool)> {
+    let (mut numbers, mut count, mut month) = ([""; 3], 0, None);
+    for part in text.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty()) {
+        if part.starts_with(|c: char| c.is_ascii_digit()) {
+            *numbers.get_mut(count)? = part;
+            count += 1;
+        } else if named(part, &WEEKDAYS).is_none() && month.replace(named(part, &MONTHS)?).is_some() {
+            return None;
+        }
+    }
+    let [a, b, c] = numbers;
+    let (year, month, day, by_order) = match (month, [a.len(), b.len(), c.len()]) {
+        (Some(month), [4, 1 | 2, 0]) => (a, month, b, false),
+        (Some(month), [1 | 2, 2 | 4, 0]) => (b, month, a, false),
+        (Some(month), [4, 0, 0]) => (a, month, "1", false),
+        (None, [4, 1 | 2, 1 | 2]) => (a, whole(b)?, c, false),
+        (None, [4, 2, 0]) if text.contains(['-', '/']) => (a, whole(b)?, "1", false),
+        // With points and few digits it is more likely a version, as in 1.2.10.
+        (None, [1 | 2, 1 | 2, 2]) if text.contains('.') && text.len() < 8 => return None,
+        (None, [2, 1 | 2, 1 | 2]) if order == DateOrder::Ymd => (a, whole(b)?, c, true),
+        (None, [1 | 2, 1 | 2, 2 | 4]) if order == DateOrder::Dmy => (c, whole(b)?, a, true),
+        (None, [1 | 2, 1 | 2, 2 | 4]) if order == DateOrder::Mdy => (c, whole(a)?, b, true),
+        _ => return None,
+    };
+    let year = match (year.len(), whole(year)?) {
+        (4, year) => year,
+        (_, year) => year + if year < PIVOT_YEAR { 2000 } else { 1900 },
+    };
+    Some((Date::new(year, month as i8, whole(day)? as i8).ok()?, by_order))
+}
+
+/// Which of `names`, counted from 1, starts with `word`, if that has three letters or more.
+fn named(word: &str, names: &[&str]) -> Option<i16> {
+    let starts = |name: &&str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    names.iter().position(starts).filter(|_| word.len() >= 3).map(|place| place as i16 + 1)
+}
+
+/// One to four digits.
+fn whole(digits: &str) -> Option<i16> {
+    let add = |sum: i16, digit: u8| digit.is_ascii_digit().then(|| 10 * sum + i16::from(digit - b'0'));
+    (1..=4).contains(&digits.len()).then(|| digits.bytes().try_fold(0, add))?
+}

@@ -1,0 +1,212 @@
+//! Delimited text: decoded, cut into chunks of whole rows, and parsed in parallel.
+
+mod chunks;
+mod decode;
+mod grid;
+mod header;
+
+use std::io::Read;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::table::Origin;
+use crate::{Error, Place, ReadOptions, Result, Table};
+use chunks::{CHUNK_BYTES, Chunk, Chunks};
+use decode::Decoded;
+pub(crate) use grid::Grid;
+
+/// An open text table, positioned below its header.
+pub(crate) struct Text {
+    chunks: Chunks,
+    pub layout: Layout,
+    /// The header as it was written.
+    pub header: Vec<String>,
+    /// The chunk that batches are being taken from, and how many of its rows are gone.
+    current: (Arc<Grid>, usize),
+    /// What is out of the ordinary about the file.
+    pub traits: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Layout {
+    pub origin: Arc<Origin>,
+    separator: u8,
+    /// The fewest cells in a row: any columns beyond these have no name, and may be left off.
+    least_cells: usize,
+}
+
+/// Some rows of a chunk.
+pub(crate) type Span = (Arc<Grid>, Range<usize>);
+
+impl Text {
+    /// Opens a stream. A spreadsheet's rows may `stop_short` of the header.
+    pub fn open(
+        input: Box<dyn Read + Send>,
+        source: String,
+        options: &ReadOptions,
+        stop_short: bool,
+    ) -> Result<Self> {
+        let fault = |cause: String| Error::File { table: source.clone(), cause };
+        let (mut input, mut start) =
+            (Decoded::new(input, options.encoding.as_deref()).map_err(fault)?, Vec::new());
+        input.read(CHUNK_BYTES, &mut start).map_err(fault)?;
+        let separator = options.separator.unwrap_or_else(|| header::separator(&start, &options.expected));
+        let mut chunks = Chunks::new(input, start, separator);
+        let first =
+            chunks.next().and_then(|chunk| chunk.map(|chunk| Grid::parse(&chunk, separator)).transpose());
+        let grid = first.map_err(fault)?.unwrap_or_default();
+
+        let refuse = |cause| Error::Header { table: source.clone(), cause };
+        let place = header::find(&grid, &options.expected)
+            .ok_or_else(|| refuse("the file is empty; it needs a header and rows"))?;
+        let row = &grid.rows[place];
+        let header: Vec<String> = (0..row.cells).map(|cell| grid.text(row, cell).to_owned()).collect();
+        if header.iter().any(|name| name.trim_end_matches('\0').contains('\0')) {
+            return Err(refuse("the header is not text; if the file is UTF-16, choose --encoding utf-16le"));
+        }
+        let traits = [
+            header::SEPARATORS[1..]
+                .iter()
+                .find(|known| known.0 == separator)
+                .map(|known| format!("separated by {}", known.1)),
+            chunks.input.unusual_encoding().map(String::from),
+            (row.line > 1).then(|| format!("header on line {}", row.line)),
+        ];
+
+        let opening = |decimal_commas: bool| -> Vec<_> {
+            (0..row.cells)
+                .into_par_iter()
+                .map(|column| grid.column(place + 1..grid.rows.len(), column, decimal_commas))
+                .collect()
+        };
+        let mut origin = Origin::new(source, header.clone(), options.conventions, &opening(false));
+        origin.opening = opening(origin.decimal_commas);
+        let layout = Layout {
+            origin: Arc::new(origin),
+            separator,
+            least_cells: if stop_short { 0 } else { grid.extent(row) },
+        };
+        Ok(Self {
+            chunks,
+            layout,
+            header,
+            current: (Arc::new(grid), place + 1),
+            traits: traits.into_iter().flatten().collect(),
+        })
+    }
+
+    /// The bytes read so far, after any decompression.
+    pub fn bytes_read(&self) -> u64 {
+        self.chunks.input.taken
+    }
+
+    pub fn empty_rows_at_end(&self) -> usize {
+        self.chunks.empty_rows_at_end
+    }
+
+    /// Up to `count` more rows, which follow `rows_before` others.
+    pub fn next_spans(&mut self, mut count: usize, mut rows_before: u64) -> Result<Vec<Span>> {
+        let mut spans = Vec::new();
+        while count > 0 {
+            let (grid, taken) = &mut self.current;
+            let rows = *taken..grid.rows.len().min(taken.saturating_add(count));
+            if rows.is_empty() {
+                let Some(chunk) = self.next_chunk()? else { break };
+                self.current = (self.layout.parse(&chunk)?, 0);
+                continue;
+            }
+            *taken = rows.end;
+            let span = (grid.clone(), rows);
+            self.layout.check(&span, rows_before)?;
+            (count, rows_before) = (count - span.1.len(), rows_before + span.1.len() as u64);
+            spans.push(span);
+        }
+        Ok(spans)
+    }
+
+    /// Adds all remaining rows to `table`, or those up to the point where `proceed` says no. It is given the
+    /// number of bytes read.
+    pub fn read_into(
+        &mut self,
+        table: &mut Table,
+        rows_before: u64,
+        mut proceed: impl FnMut(u64) -> Result<bool>,
+    ) -> Result<()> {
+        let layout = self.layout.clone();
+        let begun = self.next_spans(self.current.0.rows.len() - self.current.1, rows_before)?;
+        let mut pieces: Vec<_> = begun.iter().map(|span| layout.table(span)).collect();
+        let (mut rows, mut wave) =
+            (rows_before + pieces.iter().map(|piece| piece.rows() as u64).sum::<u64>(), Vec::new());
+        loop {
+            let parse = |chunk: Chunk| {
+                let grid = layout.parse(&chunk)?;
+                let span = (grid.clone(), 0..grid.rows.len());
+                // Only a faulty chunk is kept, until the number of rows before it is known.
+                Ok(if layout.check(&span, 0).is_ok() { Ok(layout.table(&span)) } else { Err(span) })
+            };
+            let (parsed, next) = rayon::join(
+                || wave.into_par_iter().with_max_len(1).map(parse).collect::<Vec<Result<_>>>(),
+                || {
+                    table.append(std::mem::take(&mut pieces));
+                    (0..4 * rayon::current_num_threads())
+                        .map_while(|_| self.next_chunk().transpose())
+                        .collect::<Result<Vec<_>>>()
+                },
+            );
+            for piece in parsed {
+                let piece = piece?.or_else(|span| layout.check(&span, rows).map(|()| layout.table(&span)))?;
+                rows += piece.rows() as u64;
+                pieces.push(piece);
+            }
+            wave = next?;
+            if wave.is_empty() || !proceed(self.bytes_read())? {
+                table.append(pieces);
+                return Ok(());
+            }
+        }
+    }
+
+    fn next_chunk(&mut self) -> Result<Option<Chunk>> {
+        self.chunks.next().map_err(|cause| self.layout.fault(cause))
+    }
+}
+
+impl Layout {
+    /// The rows of `span` as a table.
+    pub fn table(&self, (grid, rows): &Span) -> Table {
+        let column = |place: usize| grid.column(rows.clone(), place, self.origin.decimal_commas);
+        let lines = grid.rows[rows.clone()].iter().map(|row| row.line).enumerate();
+        let mut lines: Vec<_> = lines.collect();
+        lines.dedup_by_key(|(row, line)| *line - *row as u64);
+        lines.shrink_to_fit();
+        Table::of(self.origin.clone(), (0..self.origin.names.len()).map(column).collect(), 0, lines)
+    }
+
+    fn parse(&self, chunk: &Chunk) -> Result<Arc<Grid>> {
+        Grid::parse(chunk, self.separator).map(Arc::new).map_err(|cause| self.fault(cause))
+    }
+
+    /// Fails at the first row whose cells do not line up with the header's.
+    fn check(&self, (grid, rows): &Span, rows_before: u64) -> Result<()> {
+        let expected = self.origin.names.len();
+        let ragged = |row: &grid::Row| {
+            (row.cells < self.least_cells && grid.extent(row) > 0)
+                || (row.cells > expected && grid.extent(row) > expected)
+        };
+        match grid.rows[rows.clone()].iter().zip(rows_before + 1..).find(|(row, _)| ragged(row)) {
+            Some((row, number)) => Err(Error::Ragged {
+                table: self.origin.source.clone(),
+                place: Place { row: number, line: Some(row.line) },
+                found: row.cells,
+                expected,
+            }),
+            None => Ok(()),
+        }
+    }
+
+    fn fault(&self, cause: String) -> Error {
+        Error::File { table: self.origin.source.clone(), cause }
+    }
+}

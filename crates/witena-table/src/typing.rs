@@ -1,0 +1,335 @@
+//! What a whole column holds, and its text as numbers or times.
+
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::cell::{self, number, time};
+use crate::column::{Cells, Texts};
+use crate::error::excerpt;
+use crate::limits::LARGEST_NUMBER;
+use crate::{Column, DateOrder, Decimal, Result, Table};
+
+/// Cells looked at to tell a column's kind.
+const SAMPLE: usize = 2000;
+
+/// With up to this many different numbers, a column may be categories such as 0, 1, 2 and 3+.
+const FEW_NUMBERS: usize = 12;
+
+/// With more different words than this, a column may be codes of which some happen to be all digits.
+const MANY_WORDS: usize = 10;
+
+/// What a column holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Nothing but gaps.
+    Empty,
+    /// Numbers. Any stray word among them is an error when they are read.
+    Numbers,
+    /// Dates, with or without times; likewise.
+    Times,
+    /// Other text.
+    Text,
+    /// What its source declared to be categories.
+    Categories,
+}
+
+/// How a column's values were written, as far as that could matter in reading another file like it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Spelling {
+    /// The decimal mark, if there were commas.
+    pub decimal: Option<Decimal>,
+    /// The unit beside the numbers, if any.
+    pub unit: String,
+    /// The order of dates that do not show their own.
+    pub date_order: Option<DateOrder>,
+}
+
+/// A column as numbers.
+#[derive(Debug, Clone)]
+pub struct Values<'a> {
+    /// A finite number for each row, or NaN for a gap.
+    pub values: Cow<'a, [f64]>,
+    /// How they were written.
+    pub spelling: Spelling,
+}
+
+impl Table {
+    /// What the column at `position` holds.
+    pub fn kind_at(&self, position: usize) -> Kind {
+        match &self.columns[position].0 {
+            Cells::Numbers(values) | Cells::Times(values) if values.iter().all(|value| value.is_nan()) => {
+                Kind::Empty
+            }
+            Cells::Numbers(_) => Kind::Numbers,
+            Cells::Times(_) => Kind::Times,
+            Cells::Categories(_) => Kind::Categories,
+            Cells::Text(texts) => kind_of(&sample(texts)),
+        }
+    }
+
+    /// The column at `position` as numbers; true and false are 1 and 0. `like` is how it was written in another
+    /// file, which settles cells that could mean two things, and fixes the unit.
+    pub fn numbers_at(&self, position: usize, like: Option<&Spelling>) -> Result<Values<'_>> {
+        let column = Reading { table: self, position, like };
+        let found = match &self.columns[position].0 {
+            Cells::Numbers(values) => Values { values: values.into(), spelling: Spelling::default() },
+            Cells::Times(values) => {
+                return column.only_gaps(values, "this is a date, and a number is needed");
+            }
+            Cells::Text(texts) | Cells::Categories(texts) => column.numbers(texts)?,
+        };
+        let Some(row) = found.values.iter().position(|value| value.abs() > LARGEST_NUMBER) else {
+            return Ok(found);
+        };
+        Err(column.fault(
+            row,
+            &match found.values[row].is_finite() {
+                true => format!("is too large; the limit is {LARGEST_NUMBER:e}"),
+                false => "is not a finite number".into(),
+            },
+        ))
+    }
+
+    /// The column at `position` as seconds since 1970; `like` is as for [`numbers_at`](Self::numbers_at).
+    pub fn times_at(&self, position: usize, like: Option<&Spelling>) -> Result<Values<'_>> {
+        let column = Reading { table: self, position, like };
+        match &self.columns[position].0 {
+            Cells::Times(values) if values.iter().any(|value| value.abs() > LARGEST_NUMBER) => {
+                column.only_gaps(values, "these times are not all finite")
+            }
+            Cells::Times(values) => Ok(Values { values: values.into(), spelling: Spelling::default() }),
+            Cells::Numbers(values) => column.only_gaps(values, "this is a number, and a date is needed"),
+            Cells::Text(texts) | Cells::Categories(texts) => column.times(texts),
+        }
+    }
+}
+
+impl Column {
+    /// Whether it is numbers, some of which make sense only with a decimal comma.
+    pub(crate) fn has_decimal_commas(&self) -> bool {
+        let Cells::Text(texts) = &self.0 else { return false };
+        let mut cells = texts.iter().filter(|cell| !cell::lacks_value(cell)).take(SAMPLE);
+        cells.clone().all(|cell| number::written(cell, Decimal::Comma).is_some())
+            && cells.any(|cell| cell.contains(',') && number::written(cell, Decimal::Point).is_none())
+    }
+}
+
+/// Cells with something in them, from all through the column.
+fn sample(texts: &Texts) -> Vec<&str> {
+    let spaced = |step: usize| {
+        texts.iter().step_by(step).filter(|cell| !cell::lacks_value(cell)).take(2 * SAMPLE).collect()
+    };
+    let quick: Vec<_> = spaced((texts.len() / SAMPLE).max(1));
+    if quick.len() < SAMPLE / 10 { spaced(1) } else { quick }
+}
+
+/// The unit of most of `cells`.
+fn usual_unit<'a>(cells: &[&'a str]) -> &'a str {
+    let mut units: Vec<_> = cells.iter().filter_map(|cell| Some(number::either(cell)?.1)).collect();
+    units.sort_unstable();
+    units.chunk_by(|a, b| a == b).rev().max_by_key(|run| run.len()).map_or("", |run| run[0])
+}
+
+fn kind_of(cells: &[&str]) -> Kind {
+    let unit = usual_unit(cells);
+    let is_number = |cell: &&str| number::either(cell).is_some_and(|found| found.1 == unit);
+    let is_time = |cell: &&str| {
+        [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd]
+            .iter()
+            .any(|&order| time::read(cell, order).is_some())
+    };
+    let all_but_strays = |is_value: &dyn Fn(&&str) -> bool| {
+        let (values, words): (Vec<&str>, Vec<&str>) = cells.iter().copied().partition(is_value);
+        let different = |cells: &[&str]| cells.iter().collect::<HashSet<_>>().len();
+        let rare = words.len() <= (cells.len() / 100).max(if unit.is_empty() { 2 } else { 1 });
+        values.len() >= words.len()
+            && (rare
+                || different(&values) > FEW_NUMBERS
+                    && (different(&words) <= MANY_WORDS || 20 * words.len() < cells.len()))
+    };
+    match () {
+        _ if cells.is_empty() => Kind::Empty,
+        // Rooms 1A and 1B are no amounts of A and B, however few there are.
+        _ if all_but_strays(&is_number)
+            && (unit.is_empty() || cells.len() > 3 || cells.iter().all(is_number)) =>
+        {
+            Kind::Numbers
+        }
+        _ if all_but_strays(&is_time) => Kind::Times,
+        _ => Kind::Text,
+    }
+}
+
+/// One column being read.
+struct Reading<'a> {
+    table: &'a Table,
+    position: usize,
+    like: Option<&'a Spelling>,
+}
+
+/// A cell's value under one convention, if it has one, and whether the convention mattered.
+type Parsed = (Option<f64>, bool);
+
+impl Reading<'_> {
+    fn numbers(&self, texts: &Texts) -> Result<Values<'static>> {
+        let (origin, cells) = (&self.table.origin, sample(texts));
+        // Booleans may stand for 1 and 0, but one among other numbers is a stray word.
+        let booleans = cells.iter().all(|cell| cell::boolean(cell).is_some());
+        let unit = self.like.map_or_else(|| usual_unit(&cells), |like| &like.unit);
+        let parse = |cell: &str, decimal: Decimal| match number::written(cell, decimal) {
+            Some((value, found)) if found == unit || found.is_empty() && self.like.is_some() => {
+                (Some(value), cell.contains([',', '.']))
+            }
+            _ => (cell::boolean(cell).filter(|_| booleans).map(f64::from), cell.contains([',', '.'])),
+        };
+        let learned = self.like.and_then(|like| like.decimal);
+        let doubt = |cell: &str| match (origin.conventions.decimal, cell.contains(','), origin.decimal_commas)
+        {
+            (Some(given), ..) => Some(given),
+            (_, false, false) => Some(Decimal::Point),
+            (_, true, true) => Some(Decimal::Comma),
+            _ => learned,
+        };
+        let choice = Choice {
+            both: [Decimal::Point, Decimal::Comma],
+            fixed: origin.settled[self.position].get().and_then(|settled| settled.decimal),
+            ambiguous: "could have a decimal mark or a thousands separator; choose --decimal point or --decimal comma",
+        };
+        let (values, decimal) =
+            self.convert(texts, choice, parse, doubt, |cell| match number::either(cell) {
+                Some((_, found)) if found == unit => {
+                    "does not have the decimal mark of the column's other numbers; choose --decimal".into()
+                }
+                _ if unit.is_empty() => "is not a number".into(),
+                _ => format!("is not a number in the column's unit, `{}`", excerpt(unit)),
+            })?;
+        let decimal =
+            decimal.filter(|&mark| mark == Decimal::Comma || cells.iter().any(|cell| cell.contains(',')));
+        Ok(self.settle(values, Spelling { decimal, unit: unit.into(), date_order: None }))
+    }
+
+    fn times(&self, texts: &Texts) -> Result<Values<'static>> {
+        let origin = &self.table.origin;
+        let parse = |cell: &str, order: DateOrder| {
+            time::read(cell, order).map_or((None, true), |(seconds, used)| (Some(seconds), used))
+        };
+        // Dates with points have the day first wherever they are in use.
+        let doubt = |cell: &str| {
+            self.like.and_then(|like| like.date_order).or(cell
+                .bytes()
+                .take(3)
+                .any(|b| b == b'.')
+                .then_some(DateOrder::Dmy))
+        };
+        let choice = Choice {
+            both: [DateOrder::Dmy, DateOrder::Mdy],
+            fixed: origin
+                .conventions
+                .date_order
+                .or(origin.settled[self.position].get().and_then(|settled| settled.date_order)),
+            ambiguous: "is ambiguous, as no date in the column shows if the day or the month is first; choose --date-order dmy or --date-order mdy",
+        };
+        let (values, date_order) = self.convert(texts, choice, parse, doubt, |cell| match kind_of(&[cell]) {
+            Kind::Times => "does not have its day and month in the order that the column was read in; choose --date-order".into(),
+            _ => "is not a date".into(),
+        })?;
+        Ok(self.settle(values, Spelling { date_order, ..Spelling::default() }))
+    }
+
+    fn settle(&self, values: Vec<f64>, spelling: Spelling) -> Values<'static> {
+        if spelling.decimal.is_some() || spelling.date_order.is_some() {
+            self.table.origin.settled[self.position].get_or_init(|| spelling.clone());
+        }
+        Values { values: values.into(), spelling }
+    }
+
+    /// The cells under the convention that suits most of them, and that convention if it mattered. Where both
+    /// suit as many and give different values, `doubt` is asked about a cell on which they differ.
+    fn convert<C: Copy + Sync>(
+        &self,
+        texts: &Texts,
+        choice: Choice<C>,
+        parse: impl Fn(&str, C) -> Parsed + Sync,
+        doubt: impl Fn(&str) -> Option<C>,
+        cause: impl Fn(&str) -> String,
+    ) -> Result<(Vec<f64>, Option<C>)> {
+        let attempt = |texts: &Texts, convention: C| Attempt::of(texts, convention, &parse);
+        let mut best = attempt(texts, choice.fixed.unwrap_or(choice.both[0]));
+        if best.mattered && choice.fixed.is_none() {
+            let other = attempt(texts, choice.both[1]);
+            let differ = best.values.iter().zip(&other.values).position(|(a, b)| (a - b).abs() > 0.0);
+            let failures = |attempt: &Attempt<C>| match self.table.origin.opening.get(self.position) {
+                Some(Column(Cells::Text(opening))) => {
+                    attempt.failures.len() + Attempt::of(opening, attempt.convention, &parse).failures.len()
+                }
+                _ => attempt.failures.len(),
+            };
+            best = match (failures(&best).cmp(&failures(&other)), differ) {
+                (std::cmp::Ordering::Greater, _) => other,
+                (std::cmp::Ordering::Equal, Some(row)) => {
+                    attempt(texts, doubt(texts.get(row)).ok_or_else(|| self.fault(row, choice.ambiguous))?)
+                }
+                (std::cmp::Ordering::Equal, None) => Attempt { mattered: false, ..best },
+                _ => best,
+            };
+        }
+        match best.failures.first() {
+            Some(&row) => Err(self.fault(row, &cause(texts.get(row)))),
+            None => Ok((best.values, best.mattered.then_some(best.convention))),
+        }
+    }
+
+    fn only_gaps<'a>(&self, values: &'a [f64], cause: &str) -> Result<Values<'a>> {
+        match values.iter().position(|value| !value.is_nan()) {
+            Some(row) => Err(self.table.cell_error(row, &self.table.names()[self.position], cause.into())),
+            None => Ok(Values { values: values.into(), spelling: Spelling::default() }),
+        }
+    }
+
+    fn fault(&self, row: usize, cause: &str) -> crate::Error {
+        let cell = excerpt(&self.table.columns[self.position].cell(row));
+        self.table.cell_error(row, &self.table.names()[self.position], format!("`{cell}` {cause}"))
+    }
+}
+
+/// Two conventions that a column may follow.
+struct Choice<C> {
+    both: [C; 2],
+    /// The one that is already decided, if any.
+    fixed: Option<C>,
+    /// What to say of a cell when nothing decides.
+    ambiguous: &'static str,
+}
+
+/// A column read under one convention.
+struct Attempt<C> {
+    convention: C,
+    values: Vec<f64>,
+    /// The rows that would not parse.
+    failures: Vec<usize>,
+    mattered: bool,
+}
+
+impl<C: Copy + Sync> Attempt<C> {
+    fn of(texts: &Texts, convention: C, parse: &(impl Fn(&str, C) -> Parsed + Sync)) -> Self {
+        const RUN: usize = 8192;
+        let mut values = vec![f64::NAN; texts.len()];
+        let fill = |(run, values): (usize, &mut [f64])| {
+            let (mut failures, mut mattered) = (Vec::new(), false);
+            for (row, value) in
+                (run * RUN..).zip(values).filter(|(row, _)| !cell::lacks_value(texts.get(*row)))
+            {
+                let (parsed, used) = parse(texts.get(row), convention);
+                mattered |= used;
+                parsed.map_or_else(|| failures.push(row), |parsed| *value = parsed);
+            }
+            (failures, mattered)
+        };
+        let (failures, mattered): (Vec<_>, Vec<_>) = values.par_chunks_mut(RUN).enumerate().map(fill).unzip();
+        Self { convention, values, failures: failures.concat(), mattered: mattered.contains(&true) }
+    }
+}

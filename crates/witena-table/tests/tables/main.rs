@@ -1,0 +1,7 @@
+//! Reading and writing tables.
+
+mod cells;
+mod formats;
+mod limits;
+mod support;
+mod text;

@@ -1,0 +1,167 @@
+//! A query table's rows, encoded as the training rows were.
+
+use std::borrow::Cow;
+
+use super::gaps::DRAWS;
+use super::training::in_days;
+use super::{Addition, Encoder, Form, UNSEEN};
+use crate::{Input, Model, Notice, Result, Table};
+
+/// Rows of features, and what each adds.
+#[derive(Default)]
+pub(crate) struct Encoded {
+    features: Vec<f64>,
+    pub additions: Vec<Addition>,
+}
+
+impl Encoded {
+    pub fn of<'a>(encoder: Encoder, raws: impl Iterator<Item = &'a [f64]>) -> Self {
+        let mut encoded = Self::default();
+        raws.for_each(|raw| encoded.push(encoder, raw));
+        encoded
+    }
+
+    fn push(&mut self, encoder: Encoder, raw: &[f64]) {
+        self.additions.push(encoder.encode(raw, &mut self.features));
+    }
+
+    /// The features of each row.
+    pub fn each(&self) -> Vec<&[f64]> {
+        let dims = self.features.len() / self.additions.len().max(1);
+        (0..self.additions.len()).map(|row| &self.features[row * dims..][..dims]).collect()
+    }
+}
+
+/// A model's inputs in the rows of a table, as raw numbers.
+pub(crate) struct Queries<'a> {
+    encoder: Encoder<'a>,
+    columns: Vec<Cow<'a, [f64]>>,
+    rows: usize,
+    pub notices: Vec<Notice>,
+}
+
+/// What a row's unseen levels mean for its error bar.
+pub(crate) struct Novelty {
+    /// The variance of their effects.
+    pub variance: f64,
+    /// A new level varies about the average of K seen ones by (K + 1)/(K − 1) times as much as they do.
+    pub stretch: f64,
+}
+
+impl<'a> Queries<'a> {
+    pub fn read(model: &'a Model, table: &'a Table) -> Result<Self> {
+        let mut notices = Vec::new();
+        let column = |input: &Input| {
+            let (position, like) = (model.position(table, &input.name)?, Some(&input.encoding.spelling));
+            let values = match &input.encoding.form {
+                Form::Time(_) => in_days(table.times_at(position, like)?).values,
+                Form::Category(categories) => {
+                    let levels = table.levels_at(position);
+                    let raw = |name: &String| {
+                        if name.is_empty() {
+                            f64::NAN
+                        } else {
+                            categories.find(name).map_or(UNSEEN, |place| place as f64)
+                        }
+                    };
+                    let raws: Vec<f64> = levels.names.iter().map(raw).collect();
+                    let unseen =
+                        raws.iter().position(|&raw| raw == UNSEEN).map(|place| levels.names[place].clone());
+                    notices.extend(
+                        unseen.map(|level| Notice::UnseenLevel { column: input.name.clone(), level }),
+                    );
+                    levels.codes.iter().map(|&code| raws[code as usize]).collect()
+                }
+                _ => table.numbers_at(position, like)?.values,
+            };
+            if let (Form::Latitude(..), Some(row)) =
+                (&input.encoding.form, values.iter().position(|x| x.abs() > 90.0))
+            {
+                return Err(table
+                    .cell_error(
+                        row,
+                        &input.name,
+                        format!("a latitude lies between -90 and 90, and this is {}", values[row]),
+                    )
+                    .into());
+            }
+            notices.extend(
+                values.iter().any(|value| value.is_nan()).then(|| Notice::MissingInput(input.name.clone())),
+            );
+            Ok(values)
+        };
+        let columns = model.summary.inputs.iter().map(column).collect::<Result<_>>()?;
+        Ok(Self { encoder: Encoder(&model.summary.inputs), columns, rows: table.rows(), notices })
+    }
+
+    /// Every row, with one stand-in for each gap or unseen level.
+    pub fn encoded(&self) -> Encoded {
+        let (mut encoded, mut raw) = (Encoded::default(), Vec::new());
+        for row in 0..self.rows {
+            raw.clear();
+            raw.extend(
+                (0..self.columns.len())
+                    .map(|d| if self.is_unseen(d, row) { f64::NAN } else { self.columns[d][row] }),
+            );
+            encoded.push(self.encoder, &raw);
+        }
+        encoded
+    }
+
+    /// The rows that one stand-in will not do for.
+    pub fn open_rows(&self) -> Vec<usize> {
+        (0..self.rows).filter(|&row| (0..self.columns.len()).any(|d| self.is_open(d, row))).collect()
+    }
+
+    /// [`DRAWS`] versions of each of `rows`, with likely values where it is open.
+    pub fn draws(&self, rows: &[usize]) -> Encoded {
+        let mut encoded = Encoded::default();
+        for &row in rows {
+            let given: Vec<f64> = self.columns.iter().map(|column| column[row]).collect();
+            for draw in 0..DRAWS {
+                let mut raw = given.clone();
+                // Each open input goes through all its values, in an order of its own.
+                for (turn, d) in (0..given.len()).filter(|&d| self.is_open(d, row)).enumerate() {
+                    raw[d] = self.encoder.0[d].encoding.gaps.draw(&given, ORDERS[turn % ORDERS.len()][draw]);
+                }
+                encoded.push(self.encoder, &raw);
+            }
+        }
+        encoded
+    }
+
+    pub fn novelty(&self, row: usize) -> Option<Novelty> {
+        let each = self.encoder.0.iter().enumerate().filter_map(|(d, input)| match &input.encoding.form {
+            Form::Category(categories) if self.is_unseen(d, row) => Some(Novelty {
+                variance: categories.variance,
+                stretch: 1.0 + 2.0 / (categories.levels().len() - 1) as f64,
+            }),
+            _ => None,
+        });
+        each.reduce(|a, b| Novelty { variance: a.variance + b.variance, stretch: a.stretch.max(b.stretch) })
+    }
+
+    fn is_category(&self, d: usize) -> bool {
+        matches!(self.encoder.0[d].encoding.form, Form::Category(_))
+    }
+
+    fn is_unseen(&self, d: usize, row: usize) -> bool {
+        self.columns[d][row] == UNSEEN && self.is_category(d)
+    }
+
+    fn is_open(&self, d: usize, row: usize) -> bool {
+        self.is_unseen(d, row)
+            || self.columns[d][row].is_nan()
+                && !self.encoder.0[d].encoding.gaps.are_learned(self.is_category(d))
+    }
+}
+
+/// Orders that are all but uncorrelated, so that the effects of several gaps add up as independent ones do.
+const ORDERS: [[usize; DRAWS]; 6] = [
+    [0, 1, 2, 3, 4, 5, 6, 7],
+    [2, 4, 3, 5, 6, 0, 7, 1],
+    [2, 7, 0, 6, 1, 5, 4, 3],
+    [6, 0, 2, 7, 1, 4, 5, 3],
+    [6, 5, 3, 2, 1, 0, 4, 7],
+    [4, 3, 1, 6, 7, 2, 0, 5],
+];
