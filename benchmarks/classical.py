@@ -25,10 +25,7 @@ def basis(scratch: Path) -> None:
     for rows, runs, peers in [(10_000, 100, ["numpy", "sklearn"]), (1_000_000, 5, ["numpy"])]:
         table = scratch / "curve.csv"
         measure.script("basis_peers.py", "make", table, rows)
-        bench = ["cargo", "bench", "--quiet", "--manifest-path", measure.HERE.parent / "Cargo.toml"]
-        ours = measure.run(*bench, "--bench", "basis", "--", table, FOLDS, widths, penalties, runs).printed[
-            "seconds"
-        ]
+        ours = measure.rust(table, runs, "basis", FOLDS, widths, penalties)
         options = ["--model", "basis", "--domain", "0,1", "--folds", FOLDS, "--no-shuffle"]
         lists = ["--width", widths, "--penalty", penalties]
         command = quickest(runs, "fit", table, "--target", "y", "-o", scratch / "model", *options, *lists)

@@ -2,6 +2,8 @@
 
 import argparse
 import math
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,10 +16,13 @@ PEERS = ["boosting", "vecchia", "exact"]
 # Suites that make their own tables.
 SIZED = {"basis": classical.basis, "evidence": classical.evidence, "growth": classical.growth}
 
+# Suites that import their peers, and so run in a process of their own.
+SCRIPTS = {"mixed": "mixed.py", "reading": "reading.py", "python": "binding.py"}
+
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=["peers", "rules", *SIZED], default="peers")
+    parser.add_argument("suite", nargs="?", choices=["peers", "rules", *SIZED, *SCRIPTS], default="peers")
     parser.add_argument(
         "--data",
         type=Path,
@@ -80,6 +85,9 @@ def main() -> None:
         scratch = Path(folder)
         if arguments.suite in SIZED:
             return SIZED[arguments.suite](scratch)
+        if arguments.suite in SCRIPTS:
+            script = measure.HERE / SCRIPTS[arguments.suite]
+            sys.exit(subprocess.call([sys.executable, script, scratch, *(arguments.tables or [])]))
         if arguments.data is None:
             measure.script("generate.py", "named", scratch, *(arguments.tables or []))
         data = arguments.data or scratch

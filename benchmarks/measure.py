@@ -12,6 +12,8 @@ import subprocess
 import sys
 import threading
 import time
+import timeit
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,6 +56,15 @@ def run(*command: object, limit: float = 1e6) -> Run:
 def witena(*arguments: object) -> Run:
     """The whole process is timed: start-up, reading and writing included."""
     return run(WITENA, *arguments, "--json")
+
+
+def rust(table: Path, runs: int, *job: object) -> float:
+    """The least seconds that the Rust API takes for a job of `crates/witena/benches/timed.rs`."""
+    return float(run(WITENA.parent / "examples" / "timed", table, runs, *job).printed["seconds"])
+
+
+def least_seconds(runs: int, job: Callable[[], object]) -> float:
+    return min(timeit.repeat(job, number=1, repeat=runs))
 
 
 def script(name: str, *arguments: object, limit: float = 1e6) -> Run:

@@ -49,6 +49,14 @@ def exact(x: Numbers, y: Numbers, queries: Numbers) -> Answer:
     return Answer(mean, sd**2, model.log_marginal_likelihood_value_)
 
 
+def scores(error: Numbers, variance: Numbers) -> dict[str, float]:
+    return {
+        "rmse": float(np.sqrt(np.mean(error**2))),
+        "nll": float(np.mean(np.log(2 * np.pi * variance) + error**2 / variance) / 2),
+        "coverage": float(np.mean(error**2 <= 1.959964**2 * variance)),
+    }
+
+
 def read(path: str) -> tuple[Numbers, Numbers]:
     with gzip.open(path, "rt") as file:
         target = file.readline().strip().split(",").index("y")
@@ -66,12 +74,9 @@ def main(peer: str, train: str, test: str) -> None:
     answer = fit((x - centre) / scale, (y - y.mean()) / y.std(), (queries - centre) / scale)
     seconds = time.perf_counter() - started
 
-    error, variance = truth - y.mean() - y.std() * answer.mean, y.var() * answer.variance
     result = {
         "seconds": seconds,
-        "rmse": np.sqrt(np.mean(error**2)),
-        "nll": np.mean(np.log(2 * np.pi * variance) + error**2 / variance) / 2,
-        "coverage": np.mean(error**2 <= 1.959964**2 * variance),
+        **scores(truth - y.mean() - y.std() * answer.mean, y.var() * answer.variance),
         "log_evidence": answer.log_evidence and answer.log_evidence - len(y) * np.log(y.std()),
     }
     print(json.dumps(result))

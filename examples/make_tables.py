@@ -7,7 +7,20 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-DISTRICTS = "Altstadt Brühl Dörfli Enge Feld Grünau Hafen Insel Jägerhof Kreuz Linde Mühle".split()
+DISTRICTS = [
+    "Altstadt",
+    "Brühl",
+    "Dörfli",
+    "Enge",
+    "Feld",
+    "Grünau",
+    "Hafen",
+    "Insel",
+    "Jägerhof",
+    "Kreuz",
+    "Linde",
+    "Mühle",
+]
 
 
 def cooling(rng: random.Random) -> list[float]:

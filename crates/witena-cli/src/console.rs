@@ -73,7 +73,10 @@ impl Console {
     /// Reports any failure, and returns the exit status.
     pub fn finish(self, outcome: Outcome) -> u8 {
         self.hide_bar();
-        let Err(failure) = outcome else { return 0 };
+        // Inside another program, nothing else would flush it.
+        let Err(failure) = outcome.and_then(|()| io::stdout().flush().map_err(Failure::writing(None))) else {
+            return 0;
+        };
         let _ = match failure.status() {
             0 => Ok(()),
             INTERRUPTED => writeln!(io::stderr(), "{failure}"),
@@ -89,14 +92,8 @@ impl Console {
 
 impl Monitor for Console {
     fn progress(&self, stage: Stage, done: usize, total: usize) {
-        // Each stage has its own part of one bar.
-        let (activity, from, to) = match stage {
-            Stage::Starting => ("Finding length-scales", 0.0, 0.15),
-            Stage::Choosing => ("Comparing kernels", 0.15, 0.4),
-            Stage::Training => ("Training", 0.4, 0.7),
-            _ => ("Checking on held-out rows", 0.7, 1.0),
-        };
-        self.show(activity, from + (to - from) * done as f64 / total.max(1) as f64);
+        let (activity, share) = stage.on_bar(done, total);
+        self.show(activity, share);
     }
 
     fn cancelled(&self) -> bool {

@@ -40,6 +40,7 @@ pub fn by_target(models: &[Model], texts: impl Iterator<Item = String>) -> Strin
     models.iter().zip(texts).map(headed).collect::<Vec<_>>().join("\n\n")
 }
 
+/// Each score with its meaning, for intervals of this `level`.
 pub fn scores(scores: &Scores, level: f64) -> String {
     let coverage = format!("share of true values inside their {}% interval", (1e8 * level).round() / 1e6);
     let rows = [

@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::{Value, json};
-use witena::{Bundle, Evidence, Model};
+use witena::{Bundle, Evidence};
 
 use crate::console::Console;
-use crate::describe;
 use crate::failure::Outcome;
 use crate::format::{grid, number};
 use crate::tables::{self, TableOptions};
+use crate::{describe, json};
 
 const MOST_MODULES_SHOWN: usize = 40;
 
@@ -41,29 +40,15 @@ impl Options {
             found.push((model, model.evidence(console)?, exact));
         }
         if self.json {
-            let objects = found.iter().map(|(model, evidence, exact)| object(model, evidence, *exact));
-            return console.print(crate::json::by_target(&models, objects));
+            let objects =
+                found.iter().map(|(model, evidence, exact)| json::evidence(model, evidence, *exact));
+            return console.print(json::by_target(&models, objects));
         }
         console.print(describe::by_target(
             &models,
             found.iter().map(|(_, evidence, exact)| text(evidence, *exact)),
         ))
     }
-}
-
-fn object(model: &Model, evidence: &Evidence, exact: Option<f64>) -> Value {
-    let named = |gradient: &Vec<f64>| evidence.names.iter().zip(gradient.iter().copied()).collect::<Value>();
-    let mut object = json!({
-        "log_evidence": evidence.log_evidence,
-        "modules": evidence.modules,
-        "log_prior": evidence.log_prior,
-        "gradient": named(&evidence.gradient),
-    });
-    if !model.module_hyperparameters().is_empty() {
-        object["module_gradients"] = evidence.module_gradients.iter().map(named).collect();
-    }
-    exact.inspect(|&exact| object["exact_log_evidence"] = exact.into());
-    object
 }
 
 fn text(evidence: &Evidence, exact: Option<f64>) -> String {

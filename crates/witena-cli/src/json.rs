@@ -1,7 +1,7 @@
-//! A model as the JSON object that `fit` and `info` print.
+//! The JSON objects that commands print. The Python package hands out the same.
 
 use serde_json::{Value, json};
-use witena::{BasisReport, Form, Input, KernelSpec, Model, Procedure};
+use witena::{BasisReport, Evidence, Form, Input, KernelSpec, Model, Procedure};
 
 /// The one object of a single target, or `{"targets": {name: object}}` for several.
 pub fn by_target(models: &[Model], mut objects: impl Iterator<Item = Value>) -> Value {
@@ -11,6 +11,7 @@ pub fn by_target(models: &[Model], mut objects: impl Iterator<Item = Value>) -> 
     json!({"targets": models.iter().map(|model| &model.summary().target).zip(objects).collect::<Value>()})
 }
 
+/// What `fit` and `info` print.
 pub fn model(model: &Model) -> Value {
     let summary = model.summary();
     let mut object = json!({
@@ -21,6 +22,7 @@ pub fn model(model: &Model) -> Value {
         "target": summary.target,
         "inputs": summary.inputs.iter().map(|input| &input.name).collect::<Vec<_>>(),
         "columns": summary.inputs.iter().map(|input| (&input.name, column(input))).collect::<Value>(),
+        "table_columns": summary.columns,
         "features": summary.features(),
         "noise_variance": model.noise_variance(),
         "log_evidence": summary.account.log_evidence,
@@ -36,6 +38,22 @@ pub fn model(model: &Model) -> Value {
     {
         particular.into_iter().for_each(|(key, value)| object[key] = value);
     }
+    object
+}
+
+/// What `evidence` prints.
+pub fn evidence(model: &Model, evidence: &Evidence, exact: Option<f64>) -> Value {
+    let named = |gradient: &Vec<f64>| evidence.names.iter().zip(gradient.iter().copied()).collect::<Value>();
+    let mut object = json!({
+        "log_evidence": evidence.log_evidence,
+        "modules": evidence.modules,
+        "log_prior": evidence.log_prior,
+        "gradient": named(&evidence.gradient),
+    });
+    if !model.module_hyperparameters().is_empty() {
+        object["module_gradients"] = evidence.module_gradients.iter().map(named).collect();
+    }
+    exact.inspect(|&exact| object["exact_log_evidence"] = exact.into());
     object
 }
 

@@ -1,13 +1,13 @@
 //! The `witena` command line: one module for each command.
 
 mod console;
-mod describe;
+pub mod describe;
 mod evidence;
 mod failure;
 mod fit;
 mod format;
 mod info;
-mod json;
+pub mod json;
 mod model_options;
 mod predict;
 mod queries;
@@ -68,16 +68,19 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     console.finish(outcome)
 }
 
+/// A pool of this many threads, or of one per core; or else the message for why there is none.
+pub fn thread_pool(threads: Option<NonZeroUsize>) -> Result<rayon::ThreadPool, String> {
+    let builder = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.map_or(0, |threads| threads.get().min(MOST_THREADS)));
+    builder.stack_size(8 << 20).build().map_err(|cause| format!("cannot start threads: {cause}"))
+}
+
 fn dispatch(arguments: &Arguments, console: &Console) -> Outcome {
-    let threads = arguments.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build();
-    pool.map_err(|cause| Failure::Refused(format!("cannot start threads: {cause}")))?.install(|| {
-        match &arguments.command {
-            Command::Fit(command) => command.run(console),
-            Command::Predict(command) => command.run(console),
-            Command::Score(command) => command.run(console),
-            Command::Evidence(command) => command.run(console),
-            Command::Info(command) => command.run(console),
-        }
+    thread_pool(arguments.threads).map_err(Failure::Refused)?.install(|| match &arguments.command {
+        Command::Fit(command) => command.run(console),
+        Command::Predict(command) => command.run(console),
+        Command::Score(command) => command.run(console),
+        Command::Evidence(command) => command.run(console),
+        Command::Info(command) => command.run(console),
     })
 }

@@ -119,24 +119,22 @@ impl ModelOptions {
         settings.rule = committee.rule;
         settings.query_size = committee.query_size;
         settings.neighbours = committee.neighbours;
-        self.basis.apply(&mut settings.basis);
-        Ok(())
+        self.basis.apply(&mut settings.basis)
     }
 }
 
 impl BasisOptions {
-    fn apply(&self, settings: &mut BasisSettings) {
+    fn apply(&self, settings: &mut BasisSettings) -> witena::Result<()> {
         settings.widths = self.width.clone();
         settings.penalties = self.penalty.clone();
         settings.domain = self.domain;
         settings.centres = self.centres;
-        let column = self.validation_column.clone().map(Validation::Column);
-        settings.validation =
-            self.folds.map(Validation::Folds).or(column).or(self.loo.then_some(Validation::LeaveOneOut));
+        settings.validation = Validation::one_of(self.folds, self.loo, self.validation_column.clone())?;
         settings.no_shuffle = self.no_shuffle;
         settings.noise_sd = self.noise_sd;
         settings.prior_sd = self.prior_sd;
         settings.intercept_sd = self.intercept_sd;
         settings.select = self.select;
+        Ok(())
     }
 }

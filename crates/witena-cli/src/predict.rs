@@ -13,9 +13,6 @@ use crate::console::Console;
 use crate::failure::{Failure, Outcome, refuse_overwriting};
 use crate::queries::{Job, Queries};
 
-/// What is added to the target's name, for each of [`columns`].
-const SUFFIXES: [&str; 5] = ["mean", "sd", "lower", "upper", "sd_latent"];
-
 #[derive(Debug, Args)]
 pub struct Predict {
     /// Where to write: CSV, or as the name ends: .tsv, .gz or .parquet [default: standard output]
@@ -29,10 +26,7 @@ pub struct Predict {
 }
 
 fn columns(predictions: &[Predictions]) -> Vec<&[f64]> {
-    predictions
-        .iter()
-        .flat_map(|each| [&each.mean[..], &each.sd, &each.lower, &each.upper, &each.sd_latent])
-        .collect()
+    predictions.iter().flat_map(Predictions::columns).collect()
 }
 
 impl Predict {
@@ -65,7 +59,7 @@ impl Predict {
         let models = job.models.clone();
         let names: Vec<_> = models
             .iter()
-            .flat_map(|model| SUFFIXES.map(|suffix| format!("{}_{suffix}", model.summary().target)))
+            .flat_map(|model| Predictions::NAMES.map(|suffix| format!("{}_{suffix}", model.summary().target)))
             .collect();
         if self.json {
             let mut lists = vec![Vec::<f64>::new(); names.len()];

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use serde_json::json;
-use witena::{Notice, ScoreSheet};
+use witena::ScoreSheet;
 
 use crate::console::Console;
 use crate::describe;
@@ -30,11 +30,8 @@ impl Score {
             }
             Ok(())
         })?;
-        for (sheet, model) in sheets.iter().zip(models.iter()).filter(|(sheet, _)| sheet.unscored() > 0) {
-            console.notify([&Notice::NoTarget {
-                column: model.summary().target.clone(),
-                rows: sheet.unscored(),
-            }]);
+        for (sheet, model) in sheets.iter().zip(models.iter()) {
+            console.notify(&sheet.notice(&model.summary().target));
         }
         let scores =
             sheets.iter().map(|sheet| sheet.scores(header.source())).collect::<Result<Vec<_>, _>>()?;

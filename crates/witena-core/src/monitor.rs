@@ -14,6 +14,19 @@ pub enum Stage {
     Calibrating,
 }
 
+impl Stage {
+    /// What to call it on a progress bar, and the share of a whole fit that `done` of its `total` steps come to.
+    pub fn on_bar(self, done: usize, total: usize) -> (&'static str, f64) {
+        let (activity, from, to) = match self {
+            Self::Starting => ("Finding length-scales", 0.0, 0.15),
+            Self::Choosing => ("Comparing kernels", 0.15, 0.4),
+            Self::Training => ("Training", 0.4, 0.7),
+            Self::Calibrating => ("Checking on held-out rows", 0.7, 1.0),
+        };
+        (activity, from + (to - from) * done as f64 / total.max(1) as f64)
+    }
+}
+
 /// Receives progress and can cancel. It is called from worker threads.
 pub trait Monitor: Sync {
     /// `done` of at most `total` steps of `stage` are finished.

@@ -140,6 +140,21 @@ impl BasisSettings {
 }
 
 impl Validation {
+    /// Whichever of the three ways is asked for, if any. Fails if several are.
+    pub fn one_of(folds: Option<usize>, leave_one_out: bool, column: Option<String>) -> Result<Option<Self>> {
+        let mut asked =
+            [folds.map(Self::Folds), leave_one_out.then_some(Self::LeaveOneOut), column.map(Self::Column)]
+                .into_iter()
+                .flatten();
+        match (asked.next(), asked.next()) {
+            (only, None) => Ok(only),
+            _ => refuse(
+                "folds, leave-one-out and a validation column are three ways to hold rows out; choose one"
+                    .into(),
+            ),
+        }
+    }
+
     fn on(&self, training: &Training) -> Result<basis::Validation> {
         let (rows, refuse) = (training.rows(), |cause: String| {
             Err(Error::Data(format!("{}: {cause}", training.table.source())))

@@ -43,10 +43,14 @@ pub fn fit_each(
             return named_twice(name);
         }
     }
+    let target_columns: Vec<_> =
+        targets.iter().flat_map(|name| table.position(name)).map(|at| table.names()[at].clone()).collect();
     let fit = |target: &String| {
         let mut own = Settings { target: target.clone(), ..settings.clone() };
         own.ignore.extend(targets.iter().filter(|other| *other != target).cloned());
-        crate::fit_with(table, &own, monitor)
+        let mut model = crate::fit_with(table, &own, monitor)?;
+        model.summary.columns.retain(|column| !target_columns.contains(column));
+        Ok(model)
     };
     targets.iter().map(fit).collect::<Result<_>>().map(Bundle)
 }

@@ -72,15 +72,20 @@ impl Model {
 
     /// The error that training minimises, under `prior`, or under the model's own hyperprior if `None`.
     pub fn objective(&self, prior: Option<&dyn Prior>, monitor: &dyn Monitor) -> Result<Objective> {
-        let (evidence, (log_prior, slopes)) = (self.evidence(monitor)?, self.log_prior(prior));
+        Ok(self.objective_from(&self.evidence(monitor)?, prior))
+    }
+
+    /// The same, from its [`evidence`](Self::evidence).
+    pub fn objective_from(&self, evidence: &Evidence, prior: Option<&dyn Prior>) -> Objective {
+        let (log_prior, slopes) = self.log_prior(prior);
         let gradient =
             evidence.gradient.iter().enumerate().map(|(a, slope)| -slope - slopes.get(a).unwrap_or(&0.0));
-        Ok(Objective {
+        Objective {
             total: -evidence.log_evidence - log_prior,
             data: -evidence.log_evidence,
             prior: -log_prior,
             gradient: gradient.collect(),
-        })
+        }
     }
 
     /// The log marginal likelihood of all training rows under the model that [`Rule::Bcm`](crate::Rule::Bcm)

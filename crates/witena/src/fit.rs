@@ -108,6 +108,7 @@ impl<'a> Job<'a> {
         let known_noise = settings.noise_sd_column.clone().zip(noise);
         let known_noise = known_noise
             .map(|(column, noise)| KnownNoise { column, mean_variance: Spread::of(noise.into_iter()).mean });
+        let target_at = self.table.position(&settings.target)?;
         let summary = Summary {
             method,
             rows: rows.len(),
@@ -115,6 +116,14 @@ impl<'a> Job<'a> {
             target_spread: Spread::of(target.values.iter().copied()),
             target_spelling: target.spelling,
             inputs,
+            columns: self
+                .table
+                .names()
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| *at != target_at)
+                .map(|(_, name)| name.clone())
+                .collect(),
             mean,
             trend,
             procedure,

@@ -21,6 +21,7 @@
 
 mod basis;
 mod bundle;
+mod covariance;
 mod encoding;
 mod error;
 mod evidence;
@@ -59,3 +60,7 @@ pub use witena_table::{
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
 struct ManualExamples;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct ReadmeExample;

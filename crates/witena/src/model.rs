@@ -44,6 +44,9 @@ pub struct Summary {
     pub target_spelling: Spelling,
     /// The columns that it reads, in the order of their [features](Self::features).
     pub inputs: Vec<Input>,
+    /// The table's columns that were not its target, in order, whether it reads them or not.
+    #[serde(default)]
+    pub columns: Vec<String>,
     /// The form of the mean function.
     pub mean: Mean,
     /// The fitted mean function.

@@ -72,6 +72,16 @@ pub struct Predictions {
     pub notices: Vec<Notice>,
 }
 
+impl Predictions {
+    /// What follows the target's name in the name of each of the [`columns`](Self::columns).
+    pub const NAMES: [&str; 5] = ["mean", "sd", "lower", "upper", "sd_latent"];
+
+    /// Its five lists.
+    pub fn columns(&self) -> [&[f64]; 5] {
+        [&self.mean, &self.sd, &self.lower, &self.upper, &self.sd_latent]
+    }
+}
+
 impl Model {
     /// Predicts each row of `table`, with 95% intervals. Columns are matched by name, and others are ignored.
     pub fn predict(&self, table: &Table) -> Result<Predictions> {
@@ -257,9 +267,9 @@ impl ScoreSheet {
         }
     }
 
-    /// The rows so far that had no target.
-    pub fn unscored(&self) -> usize {
-        self.unscored
+    /// The notice of any rows so far that had no value of `target`.
+    pub fn notice(&self, target: &str) -> Option<Notice> {
+        (self.unscored > 0).then(|| Notice::NoTarget { column: target.into(), rows: self.unscored })
     }
 
     /// The scores so far. Fails if there were no rows, naming `source` as the table that had none.

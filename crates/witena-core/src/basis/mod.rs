@@ -23,7 +23,7 @@ pub use search::Grid;
 use bumps::Places;
 
 use crate::linear::Weights;
-use crate::numerics::dense::product;
+use crate::numerics::dense::{gram, product};
 use crate::numerics::lanes::TILE;
 use crate::{Monitor, Prediction, Result};
 
@@ -109,6 +109,11 @@ impl Basis {
             design.as_mut(),
         );
         design
+    }
+
+    /// The covariance of the function among `queries`.
+    pub fn covariance(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Mat<f64>> {
+        gram(product(self.weights.spread.as_ref(), self.design(queries).transpose()).as_ref(), monitor)
     }
 
     /// Answers each query. No answer depends on the other queries, to the bit.

@@ -4,6 +4,7 @@
 //! expert on the query's own nearest rows, calibrated on held-out rows, or by combining the modules' experts.
 
 mod calibration;
+mod covariance;
 mod evidence;
 mod experts;
 pub(crate) mod held_out;

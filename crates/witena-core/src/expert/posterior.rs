@@ -9,7 +9,7 @@ use super::Process;
 use super::pools::Pools;
 use crate::kernel::{Points, TilePair};
 use crate::numerics::cholesky::Cholesky;
-use crate::numerics::dense::{apply, product};
+use crate::numerics::dense::{apply, gram};
 use crate::numerics::lanes::{EMPTY_TILE, Lanes, TILE};
 use crate::{Error, Monitor, Result, Rows};
 
@@ -120,8 +120,8 @@ impl Posterior {
     pub fn covariance(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Mat<f64>> {
         let points = self.points.companions(&self.process.kernel, queries);
         let mut cross = self.process.kernel.matrix(&self.points, &points);
-        self.factor.whiten(cross.as_mut(), monitor)?;
-        Ok(self.process.kernel.matrix(&points, &points) - product(cross.transpose(), cross.as_ref()))
+        cross.par_col_chunks_mut(8 * TILE).try_for_each(|columns| self.factor.whiten(columns, monitor))?;
+        Ok(self.process.kernel.matrix(&points, &points) - gram(cross.as_ref(), monitor)?)
     }
 
     /// L⁻¹K(rows, queries) for at most [`TILE`] queries, a lane each, and the moments that follow from it.
@@ -141,9 +141,8 @@ impl Posterior {
             pair.covariances(tile);
         }
         let mut cross = cross.into_flattened();
+        self.factor.whiten_lanes(&mut cross, queries.len(), monitor)?;
         cross.truncate(self.factor.size());
-        self.factor.whiten(Lanes::as_rows(&mut cross), monitor)?;
-        monitor.check()?;
         let mut sums = Explained { means: [0.0; TILE], variances: [0.0; TILE] };
         for (row, target) in cross.iter().zip(self.whitened.iter()) {
             for (lane, value) in row.0.iter().enumerate() {

@@ -124,6 +124,11 @@ impl Cholesky {
         Ok(())
     }
 
+    /// The same for the first `used` lanes of `rows`, which are padded to whole tiles. No lane depends on `used`.
+    pub fn whiten_lanes(&self, rows: &mut [Lanes], used: usize, monitor: &dyn Monitor) -> Result<()> {
+        super::substitution::forward(&self.0, rows, used, monitor)
+    }
+
     /// Overwrites B with L⁻ᵀB, so that after [`whiten`](Self::whiten) it holds C⁻¹B.
     pub fn unwhiten(&self, mut b: MatMut<'_, f64>, monitor: &dyn Monitor) -> Result<()> {
         let mut l = self.corner(b.nrows());

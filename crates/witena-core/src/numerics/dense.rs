@@ -10,8 +10,9 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::qr::no_pivoting::factor::{qr_in_place, qr_in_place_scratch, recommended_block_size};
 use faer::linalg::svd::{ComputeSvdVectors, svd, svd_scratch};
 use faer::{Accum, Col, ColRef, Conj, Mat, MatMut, MatRef, Par};
+use rayon::prelude::*;
 
-use crate::{Error, Result};
+use crate::{Error, Monitor, Result};
 
 /// A B.
 pub fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
@@ -29,6 +30,28 @@ pub fn apply(a: MatRef<'_, f64>, x: ColRef<'_, f64>) -> Col<f64> {
 pub fn add_gram(sum: MatMut<'_, f64>, a: MatRef<'_, f64>, factor: f64) {
     let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
     triangular::matmul(sum, lower, Accum::Add, a.transpose(), full, a, full, factor, Par::Seq);
+}
+
+/// AᵀA, on all threads, in pieces of one size.
+pub fn gram(a: MatRef<'_, f64>, monitor: &dyn Monitor) -> Result<Mat<f64>> {
+    const COLUMNS: usize = 128;
+    let mut gram = Mat::zeros(a.ncols(), a.ncols());
+    gram.par_col_chunks_mut(COLUMNS).with_max_len(1).enumerate().try_for_each(|(piece, columns)| {
+        let (first, width) = (piece * COLUMNS, columns.ncols());
+        matmul(
+            columns.get_mut(first.., ..),
+            Accum::Replace,
+            a.get(.., first..).transpose(),
+            a.subcols(first, width),
+            1.0,
+            Par::Seq,
+        );
+        monitor.check()
+    })?;
+    for (i, j) in (0..a.ncols()).flat_map(|j| (0..j).map(move |i| (i, j))) {
+        gram[(i, j)] = gram[(j, i)];
+    }
+    Ok(gram)
 }
 
 /// L B, for the lower triangle L of `lower`.

@@ -54,6 +54,12 @@ impl Lower {
         MatMut::from_column_major_slice_mut(&mut self.storage[span], stride, size).subrows_mut(0, size)
     }
 
+    /// Column `j`, with the padding rows after it, which hold anything.
+    #[inline]
+    pub(super) fn padded_column(&self, j: usize) -> &[f64] {
+        &self.storage[self.span().start + j * self.stride()..][..self.stride()]
+    }
+
     /// Entry (i, j) of the symmetric matrix, from whichever triangle.
     pub fn symmetric(&self, i: usize, j: usize) -> f64 {
         self.storage[self.span().start + i.min(j) * self.stride() + i.max(j)]

@@ -7,3 +7,4 @@ pub mod lanes;
 pub mod lower;
 pub mod newton;
 pub mod random;
+mod substitution;

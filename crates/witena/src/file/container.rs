@@ -1,9 +1,10 @@
 //! A safetensors file with one text in its metadata, and a checksum for its header and each block of a tensor.
 
 use std::collections::HashMap;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
-use std::sync::{Mutex, PoisonError};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 
+use positioned_io::ReadAt;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 use serde::Deserialize;
@@ -100,14 +101,40 @@ impl<W: Write> Writer<W> {
 }
 
 /// A file, or its bytes.
-pub(super) trait Source: Read + Seek + Send + std::fmt::Debug {}
+pub(super) enum Source {
+    File(File),
+    Bytes(Vec<u8>),
+}
 
-impl<T: Read + Seek + Send + std::fmt::Debug> Source for T {}
+impl Source {
+    fn len(&self) -> io::Result<u64> {
+        match self {
+            Self::File(file) => Ok(file.metadata()?.len()),
+            Self::Bytes(bytes) => Ok(bytes.len() as u64),
+        }
+    }
+
+    /// Reads by position, as threads and forked processes share a file's own.
+    fn read_at(&self, offset: u64, length: usize) -> Reading<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        let read = match self {
+            Self::File(file) => file.read_exact_at(offset, &mut bytes),
+            Self::Bytes(all) => all.read_exact_at(offset, &mut bytes),
+        };
+        read.map(|()| bytes).map_err(|cause| format!("cannot read the model file: {cause}"))
+    }
+}
+
+impl std::fmt::Debug for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{:?} bytes", self.len())
+    }
+}
 
 /// An open file whose header and length have been checked.
 #[derive(Debug)]
 pub(super) struct Reader {
-    file: Mutex<Box<dyn Source>>,
+    file: Source,
     start: u64,
     tensors: Vec<Tensor>,
     checksums: Vec<u32>,
@@ -116,7 +143,7 @@ pub(super) struct Reader {
 impl Reader {
     /// `describe` makes sense of the header's text, and says which tensors follow.
     pub fn open<T>(
-        mut file: Box<dyn Source>,
+        file: Source,
         describe: impl FnOnce(&str) -> Reading<(T, Vec<Tensor>)>,
     ) -> Reading<(Self, T)> {
         #[derive(Deserialize)]
@@ -124,8 +151,8 @@ impl Reader {
             #[serde(rename = "__metadata__", default)]
             metadata: HashMap<String, String>,
         }
-        let length = file.seek(SeekFrom::End(0)).map_err(|cause| cause.to_string())?;
-        let header = read_header(&mut file, length)?;
+        let length = file.len().map_err(|cause| cause.to_string())?;
+        let header = read_header(&file, length)?;
         let Header { metadata } = serde_json::from_slice(&header[8..]).map_err(unparsed)?;
         let text =
             metadata.get(METADATA_KEY).ok_or("this is not a witena model file, or its header is damaged")?;
@@ -139,11 +166,11 @@ impl Reader {
                 "the model file is {fault}: it has {length} bytes, and its header describes {expected}"
             ));
         }
-        let checksums = read_at(&mut file, start + bytes, 4 * count)?;
+        let checksums = file.read_at(start + bytes, 4 * count)?;
         let checksums: Vec<u32> =
             checksums.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes)).collect();
         check(&header, checksums[0], "its header")?;
-        Ok((Self { file: Mutex::new(file), start, tensors, checksums }, description))
+        Ok((Self { file, start, tensors, checksums }, description))
     }
 
     /// One block of a model's tensor `name`, once it matches its checksum and is all finite.
@@ -157,7 +184,7 @@ impl Reader {
         let first = block * tensor.rows_per_block;
         let length = tensor.bytes(tensor.rows_per_block.min(tensor.rows - first)) as usize;
         let offset = self.start + before + tensor.bytes(first);
-        let bytes = read_at(&mut self.file.lock().unwrap_or_else(PoisonError::into_inner), offset, length)?;
+        let bytes = self.file.read_at(offset, length)?;
         let part = format!("block {block} of its {}", name.replace('_', " "));
         check(&bytes, self.checksums[checksum + block], &part)?;
         let values: Vec<f64> = bytes.as_chunks().0.iter().map(|bytes| f64::from_le_bytes(*bytes)).collect();
@@ -178,8 +205,8 @@ pub(super) fn unparsed(cause: serde_json::Error) -> String {
 }
 
 /// The header, with the 8 bytes that give its length.
-fn read_header(file: &mut Box<dyn Source>, length: u64) -> Reading<Vec<u8>> {
-    let start = read_at(file, 0, length.min(9) as usize)?;
+fn read_header(file: &Source, length: u64) -> Reading<Vec<u8>> {
+    let start = file.read_at(0, length.min(9) as usize)?;
     let json_length = match start.split_first_chunk() {
         Some((bytes, b"{")) if u64::from_le_bytes(*bytes) <= LONGEST_HEADER => u64::from_le_bytes(*bytes),
         _ => return Err("this is not a witena model file, or its start is damaged".into()),
@@ -189,13 +216,7 @@ fn read_header(file: &mut Box<dyn Source>, length: u64) -> Reading<Vec<u8>> {
             "the model file is cut off: it has {length} bytes, and its header alone needs {json_length}"
         ));
     }
-    read_at(file, 0, 8 + json_length as usize)
-}
-
-fn read_at(file: &mut Box<dyn Source>, offset: u64, length: usize) -> Reading<Vec<u8>> {
-    let mut bytes = vec![0; length];
-    let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes));
-    read.map(|()| bytes).map_err(|cause| format!("cannot read the model file: {cause}"))
+    file.read_at(0, 8 + json_length as usize)
 }
 
 fn check(bytes: &[u8], checksum: u32, part: &str) -> Reading<()> {

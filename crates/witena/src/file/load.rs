@@ -46,16 +46,16 @@ impl Bundle {
     /// Opens a file of one model or several, as [`Model::load`] does.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().display().to_string();
-        open(File::open(path).map(|file| Box::new(file) as _).map_err(|cause| cause.to_string()), name)
+        open(File::open(path).map(Source::File).map_err(|cause| cause.to_string()), name)
     }
 
     /// Opens the bytes of such a file.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
-        open(Ok(Box::new(std::io::Cursor::new(bytes))), "saved model".into())
+        open(Ok(Source::Bytes(bytes)), "saved model".into())
     }
 }
 
-fn open(source: Reading<Box<dyn Source>>, name: String) -> Result<Bundle> {
+fn open(source: Reading<Source>, name: String) -> Result<Bundle> {
     let models =
         source.and_then(|source| Reader::open(source, describe)).and_then(|(reader, description)| {
             let reader = Arc::new(reader);

@@ -5,6 +5,7 @@ use crate::Encoding;
 
 /// Version 1 describes one model, whose inputs are all plain numbers.
 pub(super) fn from_version_1(mut model: ModelDescription) -> Description {
+    model.summary.columns = model.summary.inputs.iter().map(|input| input.name.clone()).collect();
     for input in &mut model.summary.inputs {
         input.encoding = Encoding::of_spread(input.spread);
     }

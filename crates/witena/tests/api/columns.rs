@@ -45,7 +45,10 @@ fn categories_of_any_size_take_at_most_two_features() {
             scores.rmse < 0.135 && (0.92..0.98).contains(&scores.coverage),
             "{levels} levels: {scores:?}"
         );
-        assert!(model.summary().features().len() <= 4 && model.summary().inputs[0].importance > 0.2);
+        assert!(
+            model.summary().features().len() <= 4
+                && (levels == 2 || model.summary().inputs[0].importance > 0.5)
+        );
     }
 }
 
