@@ -1,5 +1,6 @@
 """The Python package beside the Rust API and beside other exact processes: `binding.py FOLDER`."""
 
+import os
 import sys
 import timeit
 import warnings
@@ -42,7 +43,14 @@ def gpy(x: Numbers, y: Numbers) -> float:
 
 
 def libkriging(x: Numbers, y: Numbers) -> float:
-    return float(pylibkriging.Kriging(y, x, "gauss", regmodel="none", noise="nugget").logLikelihood())
+    """Its linear algebra prints thousands of warnings, which are sent nowhere."""
+    kept = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            return float(pylibkriging.Kriging(y, x, "gauss", regmodel="none", noise="nugget").logLikelihood())
+        finally:
+            os.dup2(kept, 2)
 
 
 # Each fits the squared exponential, the one kernel that all four share, and returns its log evidence.

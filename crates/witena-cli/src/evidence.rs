@@ -30,7 +30,9 @@ pub struct Options {
 impl Options {
     pub fn run(&self, console: &Console) -> Outcome {
         let models = Bundle::load(&self.model)?;
-        let read = |path: &PathBuf| tables::read_all(&mut self.reading.open_for(path, &models[0])?, console);
+        let read = |path: &PathBuf| {
+            tables::read_all(&mut self.reading.open_for(path, &models[0], console)?, console)
+        };
         let queries = self.query.as_ref().map(read).transpose()?;
         let mut found = Vec::new();
         for model in models.iter() {

@@ -59,8 +59,11 @@ impl Fit {
         }
 
         let listed: Vec<String> = self.target.split(',').map(|name| name.trim().into()).collect();
-        let mut reader =
-            self.reading.open(&self.table, [&listed[..], &[settings.target.clone()]].concat())?;
+        let mut reader = self.reading.open(
+            &self.table,
+            listed.iter().chain([&settings.target]).cloned().collect(),
+            console,
+        )?;
         // One column's name may have a comma in it.
         let targets = if reader.empty_table().position(&settings.target).is_ok() {
             vec![settings.target.clone()]

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Map, Value};
 use witena::{Model, Predictions, Table};
-use witena_table::{Batch, Format, OutputFile, Writer};
+use witena_table::{Batch, Format, OutputFile, Writer, same_name};
 
 use crate::console::Console;
 use crate::failure::{Failure, Outcome, refuse_overwriting};
@@ -72,13 +72,22 @@ impl Predict {
         }
 
         let header = job.reader.empty_table();
-        if let Some(name) = names.iter().find(|name| header.names().contains(name)) {
+        // A column of known noise is apt to have the very name of the predicted sd.
+        let (known, taken): (Vec<_>, Vec<_>) = names
+            .iter()
+            .filter(|name| header.names().contains(name))
+            .partition(|name| models[0].noise_sd_column().is_some_and(|noise| same_name(noise, name)));
+        if let Some(name) = taken.first() {
             let table = header.source();
             return Err(Failure::Refused(format!(
                 "{table}: there is already a column `{name}`; rename or remove it"
             )));
         }
         let (mut writer, mut typed) = (Writer::new(output, format, &job.reader, &names), None);
+        for name in known {
+            writer.rename(header.position(name)?, &format!("{name}_known"));
+            console.tell(Some(format!("the known noise `{name}` is written as `{name}_known`")));
+        }
         run(&mut job, console, |batch, predictions| {
             let numbers = if format == Format::Parquet {
                 numbers(&models, &batch.table, &mut typed)?
@@ -119,7 +128,10 @@ fn numbers<'a>(
         let summary = model.summary();
         let inputs =
             summary.inputs.iter().filter_map(|input| Some((&input.name, input.encoding.number_spelling()?)));
-        for (name, spelling) in inputs.chain([(&summary.target, &summary.target_spelling)]) {
+        for (name, spelling) in inputs
+            .chain([(&summary.target, &summary.target_spelling)])
+            .filter(|column| column.1.unit.is_empty())
+        {
             let Ok(position) = model.position(table, name) else { continue };
             match (
                 table.numbers_at(position, Some(spelling)),

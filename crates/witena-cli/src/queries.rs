@@ -52,8 +52,8 @@ impl Queries {
         (settings.rule, settings.query_size) = (self.rule, self.query_size);
         settings.validate()?;
         let models = Bundle::load(&self.model)?;
-        let reader = self.reading.open_for(&self.table, &models[0])?;
-        console.tell(reader.other_sheets());
+        let reader = self.reading.open_for(&self.table, &models[0], console)?;
+
         let header = reader.empty_table();
         models.iter().try_for_each(|model| model.predict_with(&header, &settings, console).map(drop))?;
         let unread = |notice: &&Notice| matches!(notice, Notice::ConstantColumn(name) if header.position(name).is_ok());

@@ -39,28 +39,29 @@ fn separator(text: &str) -> Result<u8, &'static str> {
 
 impl TableOptions {
     /// Opens a file, or standard input for `-`, in which the `expected` columns will be looked for.
-    pub fn open(&self, path: &Path, expected: Vec<String>) -> Outcome<Reader> {
+    pub fn open(&self, path: &Path, expected: Vec<String>, console: &Console) -> Outcome<Reader> {
         let mut options = ReadOptions::default();
         (options.sheet, options.separator, options.encoding) =
             (self.sheet.clone(), self.separator, self.encoding.clone());
         (options.conventions, options.expected) =
             (Conventions { decimal: self.decimal, date_order: self.date_order }, expected);
-        Ok(if path == "-" {
+        let reader = if path == "-" {
             Reader::new(std::io::stdin(), "standard input".into(), &options)
         } else {
             Reader::open(path, &options)
-        }?)
+        }?;
+        console.tell(reader.other_sheets());
+        Ok(reader)
     }
 
     /// Opens a table of queries for `model`.
-    pub fn open_for(&self, path: &Path, model: &Model) -> Outcome<Reader> {
-        self.open(path, model.summary().inputs.iter().map(|input| input.name.clone()).collect())
+    pub fn open_for(&self, path: &Path, model: &Model, console: &Console) -> Outcome<Reader> {
+        self.open(path, model.summary().inputs.iter().map(|input| input.name.clone()).collect(), console)
     }
 }
 
 /// Reads a whole table.
 pub fn read_all(reader: &mut Reader, console: &Console) -> Outcome<Table> {
-    console.tell(reader.other_sheets());
     let table = reader.read_all(|| {
         console.show("Reading", 0.0);
         !console.cancelled()

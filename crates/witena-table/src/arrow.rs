@@ -9,13 +9,15 @@ use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{ArrowError, DataType, SchemaRef, TimeUnit};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::ChunkReader;
 
+use crate::cell::number;
 use crate::column::Cells;
 use crate::{Column, limits};
 
-/// Cells decoded at a time.
-const BATCH_CELLS: usize = 1 << 19;
+/// Decoded at a time.
+const BATCH_BYTES: usize = 4 << 20;
 
 impl Column {
     /// The cells of some Arrow arrays of one type, end to end. Dictionaries are categories, and durations and times
@@ -49,6 +51,9 @@ fn convert(array: &dyn Array) -> Result<Column, ArrowError> {
         kind if kind.is_numeric() || kind.is_null() => {
             let numbers = cast(array, &DataType::Float64)?;
             let numbers = numbers.as_primitive::<Float64Type>();
+            if kind.is_integer() && numbers.iter().flatten().any(|value| value.abs() >= number::EXACT_BELOW) {
+                return Ok(Column::text(texts(array)?));
+            }
             Column::numbers(match numbers.null_count() {
                 0 => numbers.values().to_vec(),
                 _ => numbers.iter().map(|value| value.unwrap_or(f64::NAN)).collect(),
@@ -57,9 +62,11 @@ fn convert(array: &dyn Array) -> Result<Column, ArrowError> {
         DataType::Date32 => Column::times(scaled(array, 1.0 / 86_400.0)?),
         DataType::Date64 => Column::times(scaled(array, 1e3)?),
         DataType::Timestamp(unit, _) => Column::times(scaled(array, per_second(unit))?),
-        DataType::Time32(unit) | DataType::Time64(unit) | DataType::Duration(unit) => {
-            Column::numbers(scaled(array, per_second(unit))?)
-        }
+        DataType::Time32(unit) | DataType::Time64(unit) | DataType::Duration(unit) => Column::text(
+            scaled(array, per_second(unit))?
+                .into_iter()
+                .map(|seconds| if seconds.is_nan() { String::new() } else { number::clock_text(seconds) }),
+        ),
         DataType::Dictionary(..) => Column(Cells::Categories(texts(array)?.into_iter().collect())),
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Column::text(
             cast(array, &DataType::Utf8View)?.as_string_view().iter().map(Option::unwrap_or_default),
@@ -91,12 +98,16 @@ impl Parquet {
         guarded(|| {
             let builder = ParquetRecordBatchReaderBuilder::try_new(file)?;
             let (schema, groups) = (builder.schema().clone(), builder.metadata().row_groups());
-            let sum = |part: fn(&parquet::file::metadata::RowGroupMetaData) -> i64| {
+            let sum = |part: fn(&RowGroupMetaData) -> i64| {
                 groups.iter().fold(0u64, |sum, group| sum.saturating_add(part(group).max(0) as u64))
             };
             let (rows, columns) = (sum(|group| group.num_rows()), schema.fields().len());
-            let expanded = rows.saturating_mul(8 * columns as u64).max(sum(|group| group.total_byte_size()));
-            let batches = builder.with_batch_size((BATCH_CELLS / columns.max(1)).max(64)).build()?;
+            let expanded = rows
+                .saturating_mul(8 * columns as u64)
+                .max(sum(|group| group.total_byte_size()))
+                .max(sum(texts_size));
+            let row_bytes = (expanded / rows.max(1)).max(8) as usize;
+            let batches = builder.with_batch_size((BATCH_BYTES / row_bytes).max(16)).build()?;
             Ok(Self { batches, schema, rows, bytes: (packed, expanded), rest: None })
         })
         .and_then(|file| limits::check_columns(file.schema.fields().len()).map(|()| file))
@@ -118,6 +129,15 @@ impl Parquet {
         }
         Ok(batches)
     }
+}
+
+/// The bytes of a group's text once its dictionaries are expanded, as far as the file says.
+fn texts_size(group: &RowGroupMetaData) -> i64 {
+    group
+        .columns()
+        .iter()
+        .flat_map(|column| column.unencoded_byte_array_data_bytes())
+        .fold(0, i64::saturating_add)
 }
 
 /// The parquet crate panics on some damaged files.

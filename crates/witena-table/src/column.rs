@@ -114,6 +114,16 @@ impl Column {
 }
 
 impl Texts {
+    /// The cells, which are expected to have this many `bytes`.
+    pub fn with_room(cells: impl IntoIterator<Item = impl AsRef<str>>, bytes: usize) -> Self {
+        let mut text = String::with_capacity(bytes);
+        let ends = cells.into_iter().map(|cell| {
+            text.push_str(cell::trim(cell.as_ref()));
+            text.len()
+        });
+        Self { ends: ends.collect(), text }
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -130,12 +140,6 @@ impl Texts {
 
 impl<S: AsRef<str>> FromIterator<S> for Texts {
     fn from_iter<I: IntoIterator<Item = S>>(cells: I) -> Self {
-        let mut text = String::new();
-        let push = |cell: S| {
-            text.push_str(cell::trim(cell.as_ref()));
-            text.len()
-        };
-        let ends = cells.into_iter().map(push).collect();
-        Self { text, ends }
+        Self::with_room(cells, 0)
     }
 }

@@ -19,6 +19,7 @@ use crate::{Column, Error, ReadOptions, Result, Table, limits, sheet};
 const GZIP: &[u8] = b"\x1f\x8b";
 const ZIP: &[u8] = b"PK\x03\x04";
 const PARQUET: &[u8] = b"PAR1";
+const OTHER_PACKERS: [&[u8]; 3] = [b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd"];
 const OLD_OFFICE: &[u8] = b"\xd0\xcf\x11\xe0";
 
 /// Cells of a Parquet file that are read between two calls of a caller's `proceed`.
@@ -100,6 +101,11 @@ impl Reader {
             OLD_OFFICE => {
                 return Err(fault(
                     "this is an xls file, or one with a password; save it as xlsx or CSV".into(),
+                ));
+            }
+            start if OTHER_PACKERS.iter().any(|packer| start.starts_with(packer)) => {
+                return Err(fault(
+                    "the file is compressed with bzip2, xz or Zstandard; unpack it, or use gzip".into(),
                 ));
             }
             PARQUET => Source::Parquet(

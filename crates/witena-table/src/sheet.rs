@@ -1,5 +1,6 @@
 //! A sheet of an xlsx workbook, as CSV text with a line for each of its rows.
 
+use std::collections::{BTreeMap, HashMap};
 use std::io::Cursor;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
@@ -22,6 +23,9 @@ pub(crate) struct Sheet {
 pub(crate) fn read(file: &[u8], wanted: Option<&str>) -> Result<Sheet, String> {
     let unreadable = |cause: XlsxError| format!("cannot read it as an xlsx workbook: {cause}");
     let archive = zip::ZipArchive::new(Cursor::new(file)).map_err(|cause| unreadable(cause.into()))?;
+    if archive.index_for_name("[Content_Types].xml").is_none() {
+        return Err("this is a zip archive, and no xlsx workbook; unpack it first".into());
+    }
     let expands_to = |bytes: u64| limits::ZIPPED.check(file.len() as u64, bytes);
     expands_to(archive.decompressed_size().map_or(0, |size| size.try_into().unwrap_or(u64::MAX)))?;
 
@@ -42,26 +46,56 @@ pub(crate) fn read(file: &[u8], wanted: Option<&str>) -> Result<Sheet, String> {
     };
     let name = others.remove(place);
 
-    let (mut cells, mut csv, mut at) =
-        (workbook.worksheet_cells_reader(&name).map_err(unreadable)?, Vec::new(), (0, 0));
+    let merged = workbook.merge_cells_by_sheet_name(&name).map_err(unreadable)?;
+    let last_rows: HashMap<_, _> =
+        merged.iter().map(|region| (region.start, region.end.0.min(LAST_CELL.0))).collect();
+    let (mut cells, mut lines) =
+        (workbook.worksheet_cells_reader(&name).map_err(unreadable)?, Lines::default());
     while let Some(cell) = cells.next_cell().map_err(unreadable)? {
         let (text, (row, column)) = (text_of(cell.get_value()), cell.get_position());
-        if text.is_empty() {
-            continue;
-        }
-        if (row, column) < at || row >= LAST_CELL.0 || column >= LAST_CELL.1 {
+        if row < lines.row || row >= LAST_CELL.0 || column >= LAST_CELL.1 {
             return Err("the workbook is damaged: its cells are out of order".into());
         }
-        csv.extend(std::iter::repeat_n(b'\n', (row - at.0) as usize));
-        csv.extend(std::iter::repeat_n(b',', (column - if row == at.0 { at.1 } else { 0 }) as usize));
-        match text.contains(['"', ',', '\n', '\r']) {
-            true => csv.extend(format!("\"{}\"", text.replace('"', "\"\"")).bytes()),
-            false => csv.extend(text.bytes()),
+        if !text.is_empty() {
+            lines.advance(row, expands_to)?;
+            lines.cells.insert(column, (text, last_rows.get(&(row, column)).map_or(row, |&last| last)));
         }
-        at = (row, column);
-        expands_to(csv.len() as u64)?;
     }
-    Ok(Sheet { name, others, csv })
+    lines.advance(lines.row + 1, expands_to)?;
+    Ok(Sheet { name, others, csv: lines.csv })
+}
+
+/// Writes cells that come in order, and repeats a merged cell in the rows that it covers.
+#[derive(Default)]
+struct Lines {
+    csv: Vec<u8>,
+    row: u32,
+    /// The cells of `row` by column, each with the last row that it covers.
+    cells: BTreeMap<u32, (String, u32)>,
+}
+
+impl Lines {
+    /// Writes the rows before `row`. An empty one is a bare separator, as a spreadsheet would save it.
+    fn advance(&mut self, row: u32, check: impl Fn(u64) -> Result<(), String>) -> Result<(), String> {
+        while self.row < row {
+            let mut at = 0;
+            for (&column, (text, _)) in &self.cells {
+                self.csv.extend(std::iter::repeat_n(
+                    b',',
+                    (column - std::mem::replace(&mut at, column)) as usize,
+                ));
+                match text.contains(['"', ',', '\n', '\r']) {
+                    true => self.csv.extend(format!("\"{}\"", text.replace('"', "\"\"")).bytes()),
+                    false => self.csv.extend(text.bytes()),
+                }
+                check(self.csv.len() as u64)?;
+            }
+            self.csv.extend(if self.cells.is_empty() { &b",\n"[..] } else { b"\n" });
+            self.row += 1;
+            self.cells.retain(|_, (_, last)| *last >= self.row);
+        }
+        Ok(())
+    }
 }
 
 fn text_of(cell: &DataRef) -> String {
@@ -74,22 +108,19 @@ fn text_of(cell: &DataRef) -> String {
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
         DataRef::Error(error) => error.to_string(),
         DataRef::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
-            clock((time.as_f64() * 86_400_000.0).round() as i64)
+            number::clock_text((time.as_f64() * 86_400_000.0).round() / 1e3)
         }
         DataRef::DateTime(time) => {
             let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
             let date = format!("{year:04}-{month:02}-{day:02}");
-            match ((i64::from(hour) * 60 + i64::from(minute)) * 60 + i64::from(second)) * 1000
-                + i64::from(milli)
+            match 3600.0 * f64::from(hour)
+                + 60.0 * f64::from(minute)
+                + f64::from(second)
+                + f64::from(milli) / 1e3
             {
-                0 => date,
-                millis => format!("{date} {}", clock(millis)),
+                0.0 => date,
+                seconds => format!("{date} {}", number::clock_text(seconds)),
             }
         }
     }
-}
-
-fn clock(millis: i64) -> String {
-    let whole = format!("{:02}:{:02}:{:02}", millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
-    if millis % 1000 == 0 { whole } else { format!("{whole}.{:03}", millis % 1000) }
 }

@@ -42,6 +42,8 @@ pub enum Kind {
 pub struct Spelling {
     /// The decimal mark, if there were commas.
     pub decimal: Option<Decimal>,
+    /// Whether points grouped its thousands.
+    pub points_group: bool,
     /// The unit beside the numbers, if any.
     pub unit: String,
     /// The order of dates that do not show their own.
@@ -82,7 +84,7 @@ impl Table {
             }
             Cells::Text(texts) | Cells::Categories(texts) => column.numbers(texts)?,
         };
-        let Some(row) = found.values.iter().position(|value| value.abs() > LARGEST_NUMBER) else {
+        let Some(row) = first_too_large(&found.values) else {
             return Ok(found);
         };
         Err(column.fault(
@@ -98,7 +100,7 @@ impl Table {
     pub fn times_at(&self, position: usize, like: Option<&Spelling>) -> Result<Values<'_>> {
         let column = Reading { table: self, position, like };
         match &self.columns[position].0 {
-            Cells::Times(values) if values.iter().any(|value| value.abs() > LARGEST_NUMBER) => {
+            Cells::Times(values) if first_too_large(values).is_some() => {
                 column.only_gaps(values, "these times are not all finite")
             }
             Cells::Times(values) => Ok(Values { values: values.into(), spelling: Spelling::default() }),
@@ -118,10 +120,21 @@ impl Column {
     }
 }
 
+fn first_too_large(values: &[f64]) -> Option<usize> {
+    let too_large = |value: &f64| value.abs() > LARGEST_NUMBER;
+    // Counting is a vector loop, and searching is not.
+    (values.iter().filter(|value| too_large(value)).count() > 0).then(|| values.iter().position(too_large))?
+}
+
 /// Cells with something in them, from all through the column.
 fn sample(texts: &Texts) -> Vec<&str> {
     let spaced = |step: usize| {
-        texts.iter().step_by(step).filter(|cell| !cell::lacks_value(cell)).take(2 * SAMPLE).collect()
+        (0..texts.len())
+            .step_by(step)
+            .map(|row| texts.get(row))
+            .filter(|cell| !cell::lacks_value(cell))
+            .take(2 * SAMPLE)
+            .collect()
     };
     let quick: Vec<_> = spaced((texts.len() / SAMPLE).max(1));
     if quick.len() < SAMPLE / 10 { spaced(1) } else { quick }
@@ -145,11 +158,9 @@ fn kind_of(cells: &[&str]) -> Kind {
     let all_but_strays = |is_value: &dyn Fn(&&str) -> bool| {
         let (values, words): (Vec<&str>, Vec<&str>) = cells.iter().copied().partition(is_value);
         let different = |cells: &[&str]| cells.iter().collect::<HashSet<_>>().len();
-        let rare = words.len() <= (cells.len() / 100).max(if unit.is_empty() { 2 } else { 1 });
+        let rare = words.len() <= (cells.len() / 20).max(if unit.is_empty() { 2 } else { 1 });
         values.len() >= words.len()
-            && (rare
-                || different(&values) > FEW_NUMBERS
-                    && (different(&words) <= MANY_WORDS || 20 * words.len() < cells.len()))
+            && (rare || different(&values) > FEW_NUMBERS && different(&words) <= MANY_WORDS)
     };
     match () {
         _ if cells.is_empty() => Kind::Empty,
@@ -190,6 +201,14 @@ impl Reading<'_> {
         let doubt = |cell: &str| match (origin.conventions.decimal, cell.contains(','), origin.decimal_commas)
         {
             (Some(given), ..) => Some(given),
+            (_, false, _) if self.like.is_some_and(|like| like.points_group) => Some(Decimal::Comma),
+            // No program writes 950 beside 1.950, unless that is nearly two thousand.
+            (_, false, false)
+                if cells.iter().any(|cell| !cell.contains('.'))
+                    && cells.iter().any(|cell| cell.contains('.') && cell.ends_with('0')) =>
+            {
+                None
+            }
             (_, false, false) => Some(Decimal::Point),
             (_, true, true) => Some(Decimal::Comma),
             _ => learned,
@@ -209,7 +228,8 @@ impl Reading<'_> {
             })?;
         let decimal =
             decimal.filter(|&mark| mark == Decimal::Comma || cells.iter().any(|cell| cell.contains(',')));
-        Ok(self.settle(values, Spelling { decimal, unit: unit.into(), date_order: None }))
+        let points_group = decimal == Some(Decimal::Comma) && cells.iter().any(|cell| cell.contains('.'));
+        Ok(self.settle(values, Spelling { decimal, points_group, unit: unit.into(), date_order: None }))
     }
 
     fn times(&self, texts: &Texts) -> Result<Values<'static>> {
@@ -230,13 +250,30 @@ impl Reading<'_> {
             fixed: origin
                 .conventions
                 .date_order
-                .or(origin.settled[self.position].get().and_then(|settled| settled.date_order)),
-            ambiguous: "is ambiguous, as no date in the column shows if the day or the month is first; choose --date-order dmy or --date-order mdy",
+                .or(origin.settled[self.position].get().and_then(|settled| settled.date_order))
+                .or(self.like.and_then(|like| like.date_order).filter(|&order| order == DateOrder::Ymd)),
+            ambiguous: "is ambiguous, as no date in the column shows if the day or the month is first; choose --date-order dmy, mdy or ymd",
         };
+        let unsettled = choice.fixed.is_none() && self.like.is_none();
         let (values, date_order) = self.convert(texts, choice, parse, doubt, |cell| match kind_of(&[cell]) {
             Kind::Times => "does not have its day and month in the order that the column was read in; choose --date-order".into(),
             _ => "is not a date".into(),
         })?;
+        if unsettled && date_order.is_some() {
+            // Dates such as 24-01-31 can nearly always be read with the year first, but seldom lie closer together so.
+            let span = |values: &[f64]| {
+                values.iter().copied().fold(f64::MIN, f64::max)
+                    - values.iter().copied().fold(f64::MAX, f64::min)
+            };
+            let year_first = Attempt::of(texts, DateOrder::Ymd, &parse);
+            if year_first.failures.is_empty() && span(&year_first.values) < span(&values) {
+                let row = values.iter().position(|value| !value.is_nan()).unwrap_or(0);
+                return Err(self.fault(
+                    row,
+                    "is ambiguous, as the year could be first; choose --date-order ymd, dmy or mdy",
+                ));
+            }
+        }
         Ok(self.settle(values, Spelling { date_order, ..Spelling::default() }))
     }
 
@@ -317,9 +354,10 @@ struct Attempt<C> {
 impl<C: Copy + Sync> Attempt<C> {
     fn of(texts: &Texts, convention: C, parse: &(impl Fn(&str, C) -> Parsed + Sync)) -> Self {
         const RUN: usize = 8192;
-        let mut values = vec![f64::NAN; texts.len()];
+        let mut values = vec![0.0; texts.len()];
         let fill = |(run, values): (usize, &mut [f64])| {
             let (mut failures, mut mattered) = (Vec::new(), false);
+            values.fill(f64::NAN);
             for (row, value) in
                 (run * RUN..).zip(values).filter(|(row, _)| !cell::lacks_value(texts.get(*row)))
             {

@@ -80,6 +80,11 @@ impl<W: Write + Send> Writer<W> {
         Self { fields, added: added.len(), sink }
     }
 
+    /// Gives the column at `position` another name in the output.
+    pub fn rename(&mut self, position: usize, name: &str) {
+        self.fields[position].set_name(name);
+    }
+
     /// Writes the rows of `batch`, each followed by its member of each `added` column. From text to Parquet, the
     /// columns at the positions in `numbers` are written as those numbers, and all others as text; every batch
     /// must give the same positions.

@@ -68,11 +68,10 @@ impl<'a> Job<'a> {
         settings.validate()?;
         let mut learner = self.draft(&[])?;
         if method == Method::Auto && !settings.keep_outliers {
-            let outliers = auto::outliers::find(&learner.rows_without_offsets());
+            let outliers =
+                learner.training.outliers_among(auto::outliers::find(&learner.rows_without_offsets()));
             if !outliers.is_empty() {
-                learner = self.draft(
-                    &outliers.into_iter().map(|row| learner.training.row_in_table(row)).collect::<Vec<_>>(),
-                )?;
+                learner = self.draft(&outliers)?;
             }
         }
         let start = learner.refine()?;

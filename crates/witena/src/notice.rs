@@ -71,6 +71,7 @@ impl fmt::Display for Notice {
             Self::FreeText(name) => {
                 write!(f, "column `{name}` is free text, with hardly a value that repeats, and is ignored; name it in --categories to use it")
             }
+            Self::RowCounter(name) if name.is_empty() => f.write_str("the column with no name only numbers the rows, and is ignored"),
             Self::RowCounter(name) => write!(f, "column `{name}` only numbers the rows, and is ignored; name it in --inputs to use it"),
             Self::TotalsRow(row) => write!(f, "row {row}, the last, holds totals, and is left out"),
             Self::NoTarget { column, rows: 1 } => write!(f, "1 row has no `{column}`, and is left out"),

@@ -205,11 +205,15 @@ impl Model {
         sheet.scores(table.source())
     }
 
-    /// The target column of `table`, with NaN for a gap.
+    /// The target column of `table`, with NaN for a gap, and for a last row of totals.
     pub fn targets<'a>(&self, table: &'a Table) -> Result<Cow<'a, [f64]>> {
-        Ok(table
+        let mut values = table
             .numbers_at(self.position(table, &self.summary.target)?, Some(&self.summary.target_spelling))?
-            .values)
+            .values;
+        if table.ends_with_totals() {
+            values.to_mut()[table.rows() - 1] = f64::NAN;
+        }
+        Ok(values)
     }
 
     /// Each row's known noise variance; the training rows' average where the table gives none.

@@ -97,3 +97,11 @@ fn several_targets_go_through_every_command() {
     assert!(desk.json("evidence m")["targets"]["humidity"]["log_evidence"].is_f64());
     assert!(desk.stdout("info m").contains("Predicts humidity"));
 }
+
+#[test]
+fn known_noise_may_have_the_name_of_the_predicted_sd() {
+    let desk = Desk::new();
+    desk.write("t.csv", "x,y_sd,y\n1,0.1,1\n2,0.2,2\n3,0.1,2.5\n");
+    desk.stdout("fit t.csv --target y --noise-sd-column y_sd -o m");
+    assert!(succeed(&desk, "predict m t.csv").0.starts_with("x,y_sd_known,y,y_mean,y_sd,"));
+}

@@ -69,7 +69,7 @@ impl Exam {
         let case = |observation: u32| {
             let (row, (count, squares)) =
                 (row_of(observation), sites.rows().pool(sites.site_of(observation)));
-            let others_stay = squares > 0.0 || count > COPY_SEARCHES[1] as f64;
+            let others_stay = squares > 0.0 || count > 1.0 && !sites.mostly_agree;
             let hidden = if sites.rows().extras().pooled { vec![row] } else { with_copies(index, row)? };
             Ok(Case {
                 row,

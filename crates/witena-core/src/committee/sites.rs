@@ -3,11 +3,18 @@
 
 use crate::{Extras, Rows, Spread};
 
+/// With only this many places, most of them seen this often, repeats that agree are no copies: they show that there
+/// is no noise, which so few places could not show by themselves.
+const FEW_PLACES: usize = 40;
+const OFTEN: usize = 5;
+
 /// Observations, and the rows that stand for them.
 pub(crate) struct Sites<'a> {
     pub observed: &'a Rows,
     /// The pooled rows, and which of them holds each observation; `None` if each is a row of its own.
     pooled: Option<(Rows, Vec<u32>)>,
+    /// Whether most sets of repeats agree in their targets, so that one of them would give the others away.
+    pub mostly_agree: bool,
 }
 
 /// What to make of repeated inputs.
@@ -28,10 +35,12 @@ impl<'a> Sites<'a> {
         let sets = observed.repeats(&mut members);
         let repeated = || sets.iter().filter(|set| set.len() > 1);
         if repeated().next().is_none() {
-            return Self { observed, pooled: None };
+            return Self { observed, pooled: None, mostly_agree: false };
         }
-        let copies = repeats == Repeats::PooledWithoutCopies
-            && 2 * repeated().filter(|set| observed.agree(set)).count() > repeated().count();
+        let mostly_agree = 2 * repeated().filter(|set| observed.agree(set)).count() > repeated().count();
+        let exact =
+            sets.len() <= FEW_PLACES && sets.iter().filter(|set| set.len() >= OFTEN).count() * 2 > sets.len();
+        let copies = repeats == Repeats::PooledWithoutCopies && mostly_agree && !exact;
         let extras = Extras { pooled: true, ..observed.extras() };
         let (mut values, mut sites) =
             (Vec::with_capacity(sets.len() * extras.width(observed.dims())), vec![0; observed.len()]);
@@ -44,7 +53,11 @@ impl<'a> Sites<'a> {
             values.extend([count, count * spread.sd * spread.sd]);
             set.iter().for_each(|&row| sites[row as usize] = site);
         }
-        Self { observed, pooled: Some((Rows::with_extras(observed.dims(), extras, values), sites)) }
+        Self {
+            observed,
+            pooled: Some((Rows::with_extras(observed.dims(), extras, values), sites)),
+            mostly_agree,
+        }
     }
 
     /// What processes are conditioned on.

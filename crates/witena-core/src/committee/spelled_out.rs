@@ -25,7 +25,10 @@ use crate::{Monitor, Result, Rows, Stage};
 /// The size and number of the modules on which starts are compared and first trained.
 const ROUGH_MODULES: (usize, usize) = (256, 8);
 const ROUGH_BUDGET: Budget = Budget { evaluations: 25, tolerance: 0.02 };
-const STARTS_TRAINED: usize = 3;
+
+/// Rough searches that end within this many nats of each other have climbed the same peak.
+const SAME_PEAK: f64 = 0.2;
+const FEW_ROWS: usize = 80;
 
 /// How hyperparameters are trained.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -205,12 +208,17 @@ fn first_guess(plan: &Plan, sampler: &mut Sampler, trainer: Trainer) -> Result<P
     if plan.train == Train::None || starts.len() == 1 {
         return Ok(starts.swap_remove(0));
     }
-    let mut best = trainer.train(&starts[0], &modules, ROUGH_BUDGET)?;
-    for start in starts.iter().take(STARTS_TRAINED).skip(1) {
-        let trained = trainer.train(start, &modules, ROUGH_BUDGET)?;
-        if trained.objective > best.objective {
-            best = trained;
-        }
+    let train = |start: &Process| trainer.train(start, &modules, ROUGH_BUDGET);
+    let (first, second) = rayon::join(|| train(&starts[0]), || train(&starts[1]));
+    let mut trained = vec![first?, second?];
+    // The evidence has several peaks if two starts end apart, and often if there are few rows.
+    if (trained[0].objective - trained[1].objective).abs() > SAME_PEAK || trainer.rows.len() < FEW_ROWS {
+        trained.extend(starts.get(2).map(train).transpose()?);
+    }
+    trained.sort_by(|a, b| b.objective.total_cmp(&a.objective));
+    let best = trained.swap_remove(0);
+    if trainer.rows.len() <= size {
+        return Ok(best.process);
     }
     let modules = sampler.at_all_scales(&best.process, size, count);
     Ok(trainer.train(&best.process, &modules, ROUGH_BUDGET)?.process)

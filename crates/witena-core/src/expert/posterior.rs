@@ -74,7 +74,7 @@ impl Posterior {
                     + self.factor.size() as f64 * TAU.ln())
     }
 
-    /// The moments at one query, at the least cost for a posterior that serves no other.
+    /// The moments at one query: the bits that [`predict`](Self::predict) gives, at far less than the cost of a tile.
     pub fn predict_one(&self, query: &[f64], monitor: &dyn Monitor) -> Result<Moments> {
         let points = self.points.companions(&self.process.kernel, &[query]);
         let (mut tile, mut cross) = (EMPTY_TILE, Vec::with_capacity(self.points.blocks()));
@@ -87,15 +87,19 @@ impl Posterior {
             pair.covariances(&mut tile);
             cross.push(tile[0]);
         }
-        let mut cross = Lanes::as_columns(&mut cross, 1).subrows_mut(0, self.factor.size());
-        self.factor.whiten(cross.as_mut(), monitor)?;
-        let cross = cross.as_ref().col(0);
-        Ok(self.moments(query, cross.transpose() * &self.whitened, cross.transpose() * cross))
+        self.factor.whiten_alone(&mut cross, monitor)?;
+        let terms = cross.iter().flat_map(|lanes| &lanes.0).zip(self.whitened.iter());
+        let (mean, explained) =
+            terms.fold((0.0, 0.0), |sums, (value, target)| (sums.0 + value * target, sums.1 + value * value));
+        Ok(self.moments(query, mean, explained))
     }
 
     /// The moments at each query. A query always has a vector lane to itself, so its result does not
     /// depend on the others.
     pub fn predict(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Vec<Moments>> {
+        if let [query] = queries {
+            return Ok(vec![self.predict_one(query, monitor)?]);
+        }
         let mut moments = Vec::with_capacity(queries.len());
         for queries in queries.chunks(TILE) {
             let (_, Explained { means, variances }) = self.whitened_cross(queries, monitor)?;

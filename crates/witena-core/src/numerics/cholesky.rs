@@ -129,6 +129,11 @@ impl Cholesky {
         super::substitution::forward(&self.0, rows, used, monitor)
     }
 
+    /// The same, to the bit, for one column that runs along the lanes of `blocks`.
+    pub fn whiten_alone(&self, blocks: &mut [Lanes], monitor: &dyn Monitor) -> Result<()> {
+        super::substitution::forward_alone(&self.0, blocks, monitor)
+    }
+
     /// Overwrites B with L⁻ᵀB, so that after [`whiten`](Self::whiten) it holds C⁻¹B.
     pub fn unwhiten(&self, mut b: MatMut<'_, f64>, monitor: &dyn Monitor) -> Result<()> {
         let mut l = self.corner(b.nrows());

@@ -1,13 +1,18 @@
 //! L⁻¹B for a few columns of B, each in a vector lane of its own.
 //!
 //! Every entry goes through the same operations in the same order however many lanes are in use, so a query alone
-//! gets the bits that it gets in a batch, at a quarter of a full tile's cost. A library solve promises no such thing.
+//! gets the bits that it gets in a batch. A library solve promises no such thing.
 
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
-use super::lanes::{Lanes, TILE, level};
+use rayon::prelude::*;
+
+use super::lanes::{Lanes, TILE, VECTORS, level};
 use super::lower::Lower;
 use crate::{Monitor, Result};
+
+/// Blocks of rows that one thread solves for, before all take them out of the rest.
+const STEP: usize = 8;
 
 /// Overwrites the first `used` lanes of `rows`, which are padded to whole tiles, with L⁻¹ times them.
 pub(super) fn forward(lower: &Lower, rows: &mut [Lanes], used: usize, monitor: &dyn Monitor) -> Result<()> {
@@ -16,6 +21,81 @@ pub(super) fn forward(lower: &Lower, rows: &mut [Lanes], used: usize, monitor: &
         monitor.check()?;
     }
     Ok(())
+}
+
+/// The same for one column, which runs along the lanes of `blocks`: an eighth of the arithmetic, to the same bits.
+pub(super) fn forward_alone(lower: &Lower, blocks: &mut [Lanes], monitor: &dyn Monitor) -> Result<()> {
+    for first in (0..blocks.len()).step_by(STEP) {
+        let (step, below) = {
+            let rest = &mut blocks[first..];
+            rest.split_at_mut(STEP.min(rest.len()))
+        };
+        for block in 0..step.len() {
+            let (solved, rest) = step[block..].split_at_mut(1);
+            dispatch!(level(), simd => {
+                solve_block(simd, lower, first + block, &mut solved[0]);
+                subtract_alone(simd, lower, (first + block, &solved[0]), (first + block + 1, rest));
+            });
+        }
+        let take_out = |(piece, rows): (usize, &mut [Lanes]), length: usize| {
+            for (block, solved) in (first..).zip(&*step) {
+                dispatch!(level(), simd => subtract_alone(simd, lower, (block, solved), (first + step.len() + piece * length, rows)));
+            }
+        };
+        // One core cannot read a large factor as fast as two can.
+        let length = below.len().div_ceil(rayon::current_num_threads()).max(STEP);
+        below.par_chunks_mut(length).enumerate().for_each(|piece| take_out(piece, length));
+        monitor.check()?;
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn solve_block<S: Simd>(simd: S, lower: &Lower, block: usize, values: &mut Lanes) {
+    // Lanes that are solved already meet whatever is above the diagonal, so the answers are kept apart.
+    let mut rest = *values;
+    for j in 0..(lower.size() - block * TILE).min(TILE) {
+        let column = &lower.padded_column(block * TILE + j)[block * TILE..][..TILE];
+        values.0[j] = rest.0[j] * column[j].recip();
+        for v in j / 8..VECTORS {
+            let entries = f64x8::from_slice(simd, &column[8 * v..][..8]);
+            rest.store(v, f64x8::splat(simd, -values.0[j]).mul_add(entries, rest.load(simd, v)));
+        }
+    }
+}
+
+/// Takes the part of one `solved` block out of the `rows` from a later block on.
+#[inline(always)]
+fn subtract_alone<S: Simd>(
+    simd: S,
+    lower: &Lower,
+    (block, solved): (usize, &Lanes),
+    (from, rows): (usize, &mut [Lanes]),
+) {
+    const COLUMNS: usize = 4;
+    for (from, rows) in (from..).step_by(TILE).zip(rows.chunks_mut(TILE)) {
+        let mut sums = [Lanes::ZERO; TILE];
+        for (j, values) in solved.0.as_chunks::<COLUMNS>().0.iter().enumerate() {
+            let columns: [&[[f64; TILE]]; COLUMNS] = std::array::from_fn(|c| {
+                &lower.padded_column(block * TILE + j * COLUMNS + c).as_chunks().0[from..][..rows.len()]
+            });
+            for (at, sums) in sums[..rows.len()].iter_mut().enumerate() {
+                for v in 0..VECTORS {
+                    let mut sum = sums.load(simd, v);
+                    for (column, &value) in columns.iter().zip(values) {
+                        sum = f64x8::splat(simd, value)
+                            .mul_add(f64x8::from_slice(simd, &column[at][8 * v..][..8]), sum);
+                    }
+                    sums.store(v, sum);
+                }
+            }
+        }
+        for (row, sums) in rows.iter_mut().zip(&sums) {
+            for v in 0..VECTORS {
+                row.store(v, row.load(simd, v) - sums.load(simd, v));
+            }
+        }
+    }
 }
 
 /// Solves for the tile of rows from `first` on, and takes their part out of the rows below.

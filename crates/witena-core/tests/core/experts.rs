@@ -39,6 +39,14 @@ proptest! {
     }
 
     #[test]
+    fn a_query_alone_gets_the_bits_that_it_gets_in_a_batch(count in 1..900usize, batch in 2..40usize, seed: u64) {
+        let posterior = process("se() * periodic() + linear()", 2, 0.05).condition(&rows(count, 2, seed), &Silent).unwrap();
+        let queries = rows(batch, 2, !seed);
+        let alone: Vec<_> = inputs(&queries).iter().map(|query| posterior.predict_one(query, &Silent).unwrap()).collect();
+        prop_assert_eq!(alone, posterior.predict(&inputs(&queries), &Silent).unwrap());
+    }
+
+    #[test]
     fn a_local_expert_is_the_exact_process_on_its_rows(neighbours in prop_oneof![1..150usize, Just(150)], seed: u64) {
         let (process, rows, queries) = (process("se() + matern12()", 3, 0.05), rows(150, 3, seed), rows(5, 3, !seed));
         let (index, _) = RowIndex::build(&rows, vec![1.0; 3]);

@@ -20,11 +20,20 @@ pub(crate) fn is_gap(cell: &[u8]) -> bool {
 
 /// Whether a cell is a gap among numbers or dates.
 pub(crate) fn lacks_value(cell: &str) -> bool {
-    is_gap(cell.as_bytes()) || GAPS_AMONG_VALUES.contains(&cell)
+    cell.len() <= 4 && (is_gap(cell.as_bytes()) || GAPS_AMONG_VALUES.contains(&cell))
 }
 
 /// Without its padding, which may be any white space, or the NULs of a fixed-width export.
+#[inline]
 pub(crate) fn trim(cell: &str) -> &str {
+    if cell
+        .bytes()
+        .next()
+        .zip(cell.bytes().next_back())
+        .is_none_or(|(a, b)| a.is_ascii_graphic() && b.is_ascii_graphic())
+    {
+        return cell;
+    }
     cell.trim_matches(|c: char| c.is_whitespace() || c == '\0')
 }
 

@@ -7,6 +7,9 @@ const CURRENCIES: [char; 7] = ['$', '€', '£', '¥', '₹', '₩', '₽'];
 /// What groups thousands, apart from the mark that is not the decimal one.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
+/// Doubles hold every whole number below this.
+pub(crate) const EXACT_BELOW: f64 = 9e15;
+
 const LONGEST_UNIT: usize = 12;
 
 /// The unit of a time of day or a duration, which is read as seconds.
@@ -17,7 +20,7 @@ const CLOCK: &str = "h:mm";
 #[inline]
 pub(crate) fn plain(cell: &[u8]) -> Option<f64> {
     let value: f64 = fast_float2::parse(cell).ok()?;
-    (value.abs() < 9e15 || !cell.iter().all(u8::is_ascii_digit)).then_some(value)
+    (value.abs() < EXACT_BELOW || !cell.iter().all(u8::is_ascii_digit)).then_some(value)
 }
 
 /// The shortest text that reads back as `value`; empty for a gap.
@@ -38,12 +41,19 @@ pub(crate) fn written(cell: &str, decimal: Decimal) -> Option<(f64, &str)> {
         return Some((value, ""));
     }
     if cell.contains(':') {
-        return super::time::clock(cell).map(|seconds| (seconds, CLOCK));
+        let (days, time) =
+            cell.split_once(" days ").or_else(|| cell.split_once(" day ")).unwrap_or(("0", cell));
+        return Some((
+            86_400.0 * f64::from(days.parse::<i32>().ok()?)
+                + super::time::clock(time.trim_start_matches('+'))?,
+            CLOCK,
+        ));
     }
-    let (bracketed, cell) = signed(cell.strip_prefix('(').and_then(|cell| cell.strip_suffix(')')), cell);
+    let (bracketed, cell) = signed(in_brackets(cell), cell);
     let (minus, cell) = signed(cell.strip_prefix(['-', '−']), cell.strip_prefix('+').unwrap_or(cell));
     let (currency, cell) = cell.split_at(cell.len() - cell.strip_prefix(CURRENCIES).unwrap_or(cell).len());
-    let (inner_minus, cell) = signed(cell.strip_prefix('-').filter(|_| !currency.is_empty()), cell);
+    let (inner_minus, cell) =
+        signed(cell.strip_prefix('-').or(in_brackets(cell)).filter(|_| !currency.is_empty()), cell);
 
     let (digits, suffix) = cell.split_at(cell.rfind(|c: char| c.is_ascii_digit())? + 1);
     let unit = match (currency, suffix.trim_start()) {
@@ -58,6 +68,10 @@ pub(crate) fn written(cell: &str, decimal: Decimal) -> Option<(f64, &str)> {
 /// Whether a cell is a number under either decimal mark.
 pub(crate) fn either(cell: &str) -> Option<(f64, &str)> {
     written(cell, Decimal::Point).or_else(|| written(cell, Decimal::Comma))
+}
+
+fn in_brackets(text: &str) -> Option<&str> {
+    text.trim_start().strip_prefix('(')?.strip_suffix(')')
 }
 
 fn signed<'a>(negative: Option<&'a str>, otherwise: &'a str) -> (bool, &'a str) {
@@ -93,4 +107,19 @@ fn ungrouped(digits: &str, decimal: Decimal) -> Option<f64> {
         push(b".").and(push(&rest.as_bytes()[1..]))?;
     }
     fast_float2::parse(&clean[..length]).ok()
+}
+
+/// A time of day or a duration, as text that [`written`] reads.
+pub(crate) fn clock_text(seconds: f64) -> String {
+    let micros = (seconds * 1e6).round() as i64;
+    let (days, rest) = (micros.div_euclid(86_400_000_000), micros.rem_euclid(86_400_000_000));
+    let time = format!(
+        "{:02}:{:02}:{:02}.{:06}",
+        rest / 3_600_000_000,
+        rest / 60_000_000 % 60,
+        rest / 1_000_000 % 60,
+        rest % 1_000_000
+    );
+    let time = time.trim_end_matches('0').trim_end_matches('.');
+    if days == 0 { time.into() } else { format!("{days} days {time}") }
 }

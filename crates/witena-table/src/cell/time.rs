@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use crate::DateOrder;
+use crate::{DateOrder, Decimal};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -25,16 +25,65 @@ const PIVOT_YEAR: i16 = 69;
 
 /// A date with an optional time. `order` is for dates that do not show their own, and the flag says if it was used.
 pub(crate) fn read(cell: &str, order: DateOrder) -> Option<(f64, bool)> {
-    let (day, seconds) = match cell.bytes().position(|b| b == b':') {
+    if let Some(seconds) = iso(cell.as_bytes()) {
+        return Some((seconds, false));
+    }
+    let (date, by_order, seconds) = match cell.bytes().position(|b| b == b':') {
         Some(colon) => {
             let (day, time) =
                 cell.split_at(cell[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
-            (day.trim_end_matches(['T', ' ', ',']), time_in_utc(time)?)
+            // C's own form has the year last.
+            let (time, year) = time
+                .rsplit_once(' ')
+                .filter(|(_, year)| year.len() == 4 && whole(year).is_some())
+                .unwrap_or((time, ""));
+            let (date, by_order) = date(parts(day.trim_end_matches('T')).chain(parts(year)), day, order)?;
+            (date, by_order, time_in_utc(time)?)
         }
-        None => (cell, 0.0),
+        None => date(parts(cell), cell, order).map(|(date, by_order)| (date, by_order, 0.0))?,
     };
-    let (date, by_order) = date(day, order)?;
-    Some((date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs() as f64 + seconds, by_order))
+    Some((midnight(date) + seconds, by_order))
+}
+
+fn midnight(date: Date) -> f64 {
+    date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs() as f64
+}
+
+/// `2024-03-14 13:30:00`, which most long files have, and `20240314T133000`.
+#[inline]
+fn iso(cell: &[u8]) -> Option<f64> {
+    let places = match cell.strip_suffix(b"Z").unwrap_or(cell) {
+        [_, _, _, _, b'-', _, _, b'-', _, _, b' ' | b'T', _, _, b':', _, _, b':', _, _] => {
+            [0, 2, 5, 8, 11, 14, 17]
+        }
+        [_, _, _, _, _, _, _, _, b'T', _, _, _, _, _, _] => [0, 2, 4, 6, 9, 11, 13],
+        _ => return None,
+    };
+    let pairs = places.map(|at| [cell[at].wrapping_sub(b'0'), cell[at + 1].wrapping_sub(b'0')]);
+    let [century, year, month, day, hour, minute, second] =
+        pairs.map(|[tens, units]| 10 * i32::from(tens) + i32::from(units));
+    if pairs.as_flattened().iter().any(|&digit| digit > 9) || hour > 23 || minute > 59 || second > 60 {
+        return None;
+    }
+    let date = Date::new((100 * century + year) as i16, month as i8, day as i8).ok()?;
+    Some(midnight(date) + f64::from(3600 * hour + 60 * minute + second))
+}
+
+/// The runs of digits, and of other characters, between a date's separators.
+fn parts(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let is_separator = |byte: u8| b"-/., ".contains(&byte);
+        rest = &rest[rest.bytes().position(|byte| !is_separator(byte))?..];
+        let digits = rest.as_bytes()[0].is_ascii_digit();
+        let part;
+        (part, rest) = rest.split_at(
+            rest.bytes()
+                .position(|byte| is_separator(byte) || byte.is_ascii_digit() != digits)
+                .unwrap_or(rest.len()),
+        );
+        Some(part)
+    })
 }
 
 /// The seconds in `h:mm`, `h:mm:ss` or `h:mm:ss.fff`, with any AM or PM.
@@ -43,7 +92,11 @@ pub(crate) fn clock(text: &str) -> Option<f64> {
     let mut parts = digits.trim_end().split(':');
     let (hours, minutes) =
         (parts.next().and_then(whole)?, parts.next().filter(|part| part.len() == 2).and_then(whole)?);
-    let seconds = parts.next().map_or(Some(0.0), |part| super::number::plain(part.as_bytes()))?;
+    let seconds = parts.next().map_or(Some(0.0), |part| {
+        super::number::written(part, if part.contains(',') { Decimal::Comma } else { Decimal::Point })
+            .filter(|found| found.1.is_empty())
+            .map(|found| found.0)
+    })?;
     let hours = match &text[digits.len()..] {
         "" => hours,
         "AM" | "am" if hours <= 12 => hours % 12,
@@ -58,7 +111,9 @@ fn time_in_utc(text: &str) -> Option<f64> {
     let (time, offset) =
         text.split_at(text.bytes().position(|b| matches!(b, b'+' | b'-')).unwrap_or(text.len()));
     let time = time.trim_end();
-    let time = ["Z", "UTC", "GMT"].iter().find_map(|zone| time.strip_suffix(zone)).unwrap_or(time);
+    // A zone's letters do not fix its offset, so such a time is taken as it stands.
+    let zone = time.trim_end_matches(|c: char| c.is_ascii_uppercase());
+    let time = if matches!(time.len() - zone.len(), 3 | 4) || time.ends_with('Z') { zone } else { time };
     let ahead = match offset.get(1..).map(|size| (size.len(), size)) {
         None => 0.0,
         Some((2, hours)) => 3600.0 * f64::from(whole(hours)?),
@@ -71,18 +126,25 @@ fn time_in_utc(text: &str) -> Option<f64> {
     Some(if offset.starts_with('-') { seconds + ahead } else { seconds - ahead })
 }
 
-fn date(text: &str, order: DateOrder) -> Option<(Date, bool)> {
+fn date<'a>(parts: impl Iterator<Item = &'a str>, text: &str, order: DateOrder) -> Option<(Date, bool)> {
     let (mut numbers, mut count, mut month) = ([""; 3], 0, None);
-    for part in text.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty()) {
+    let mut quarterly = false;
+    for part in parts {
         if part.starts_with(|c: char| c.is_ascii_digit()) {
             *numbers.get_mut(count)? = part;
             count += 1;
+        } else if part == "Q" {
+            quarterly = true;
         } else if named(part, &WEEKDAYS).is_none() && month.replace(named(part, &MONTHS)?).is_some() {
             return None;
         }
     }
     let [a, b, c] = numbers;
     let (year, month, day, by_order) = match (month, [a.len(), b.len(), c.len()]) {
+        (None, [4, 1, 0]) if quarterly => (a, 3 * whole(b)? - 2, "1", false),
+        (None, [1, 4, 0]) if quarterly => (b, 3 * whole(a)? - 2, "1", false),
+        _ if quarterly => return None,
+        (None, [2, 4, 0]) if text.contains('/') => (b, whole(a)?, "1", false),
         (Some(month), [4, 1 | 2, 0]) => (a, month, b, false),
         (Some(month), [1 | 2, 2 | 4, 0]) => (b, month, a, false),
         (Some(month), [4, 0, 0]) => (a, month, "1", false),

@@ -8,10 +8,14 @@ use crate::limits::LONGEST_ROW;
 /// Small enough that a piece and its cells stay in the cache.
 pub(super) const CHUNK_BYTES: usize = 1 << 19;
 
+/// Old programs end a file with this.
+const DOS_END: u8 = 0x1a;
+
 /// Whole rows.
 pub(super) struct Chunk {
     pub text: Vec<u8>,
     pub first_line: u64,
+    pub lines: u64,
 }
 
 pub(super) struct Chunks {
@@ -45,13 +49,16 @@ impl Chunks {
                 ));
             }
             // Empty rows wait until it is known that something follows them.
-            let is_filling = |byte: &u8| *byte != self.separator && !byte.is_ascii_whitespace();
+            let is_filling =
+                |byte: &u8| ![self.separator, DOS_END].contains(byte) && !byte.is_ascii_whitespace();
             let filled =
                 self.rest[..end].iter().rposition(is_filling).map(|last| row_end(&self.rest[..end], last));
             if let Some(cut) = filled {
                 let rest = self.rest.split_off(cut);
-                let chunk = Chunk { text: std::mem::replace(&mut self.rest, rest), first_line: self.line };
-                self.line += line_ends(&chunk.text);
+                let text = std::mem::replace(&mut self.rest, rest);
+                let lines = line_ends(&text) + u64::from(!matches!(text.last(), Some(b'\r' | b'\n')));
+                let chunk = Chunk { text, first_line: self.line, lines };
+                self.line += lines;
                 return Ok(Some(chunk));
             }
             if self.input.ended {

@@ -6,7 +6,7 @@ mod grid;
 mod header;
 
 use std::io::Read;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -16,6 +16,9 @@ use crate::{Error, Place, ReadOptions, Result, Table};
 use chunks::{CHUNK_BYTES, Chunk, Chunks};
 use decode::Decoded;
 pub(crate) use grid::Grid;
+
+/// Chunks that are read ahead while as many are parsed.
+const CHUNKS_PER_THREAD: usize = 8;
 
 /// An open text table, positioned below its header.
 pub(crate) struct Text {
@@ -33,20 +36,23 @@ pub(crate) struct Text {
 pub(crate) struct Layout {
     pub origin: Arc<Origin>,
     separator: u8,
-    /// The fewest cells in a row: any columns beyond these have no name, and may be left off.
-    least_cells: usize,
+    /// How many cells a row may have: columns at the end with no name may be left off.
+    cells: RangeInclusive<usize>,
+    /// Whether `1.234` might be over a thousand, and so must stay text until its column is understood.
+    keep_points: bool,
 }
 
 /// Some rows of a chunk.
 pub(crate) type Span = (Arc<Grid>, Range<usize>);
 
 impl Text {
-    /// Opens a stream. A spreadsheet's rows may `stop_short` of the header.
+    /// Opens a stream. The rows of a sheet may stop short of the header or have notes beside them, and its numbers
+    /// never group their thousands.
     pub fn open(
         input: Box<dyn Read + Send>,
         source: String,
         options: &ReadOptions,
-        stop_short: bool,
+        from_sheet: bool,
     ) -> Result<Self> {
         let fault = |cause: String| Error::File { table: source.clone(), cause };
         let (mut input, mut start) =
@@ -62,7 +68,7 @@ impl Text {
         let place = header::find(&grid, &options.expected)
             .ok_or_else(|| refuse("the file is empty; it needs a header and rows"))?;
         let row = &grid.rows[place];
-        let header: Vec<String> = (0..row.cells).map(|cell| grid.text(row, cell).to_owned()).collect();
+        let header = header::names(&grid, place, &options.expected);
         if header.iter().any(|name| name.trim_end_matches('\0').contains('\0')) {
             return Err(refuse("the header is not text; if the file is UTF-16, choose --encoding utf-16le"));
         }
@@ -75,19 +81,20 @@ impl Text {
             (row.line > 1).then(|| format!("header on line {}", row.line)),
         ];
 
-        let opening = |decimal_commas: bool| -> Vec<_> {
-            (0..row.cells)
+        let rows = place + 1..grid.rows.len();
+        grid.check_size(rows.len(), header.len()).map_err(fault)?;
+        let opening = |keep_points: bool| -> Vec<_> {
+            (0..header.len())
                 .into_par_iter()
-                .map(|column| grid.column(place + 1..grid.rows.len(), column, decimal_commas))
+                .map(|column| grid.column(rows.clone(), column, keep_points))
                 .collect()
         };
         let mut origin = Origin::new(source, header.clone(), options.conventions, &opening(false));
-        origin.opening = opening(origin.decimal_commas);
-        let layout = Layout {
-            origin: Arc::new(origin),
-            separator,
-            least_cells: if stop_short { 0 } else { grid.extent(row) },
-        };
+        let keep_points = !from_sheet && (origin.decimal_commas || separator != b',');
+        origin.opening = opening(keep_points);
+        let named = header.iter().rposition(|name| !name.trim().is_empty()).map_or(0, |last| last + 1);
+        let cells = if from_sheet { 0..=usize::MAX } else { named..=header.len() };
+        let layout = Layout { origin: Arc::new(origin), separator, cells, keep_points };
         Ok(Self {
             chunks,
             layout,
@@ -150,7 +157,7 @@ impl Text {
                 || wave.into_par_iter().with_max_len(1).map(parse).collect::<Vec<Result<_>>>(),
                 || {
                     table.append(std::mem::take(&mut pieces));
-                    (0..4 * rayon::current_num_threads())
+                    (0..CHUNKS_PER_THREAD * rayon::current_num_threads())
                         .map_while(|_| self.next_chunk().transpose())
                         .collect::<Result<Vec<_>>>()
                 },
@@ -176,7 +183,7 @@ impl Text {
 impl Layout {
     /// The rows of `span` as a table.
     pub fn table(&self, (grid, rows): &Span) -> Table {
-        let column = |place: usize| grid.column(rows.clone(), place, self.origin.decimal_commas);
+        let column = |place: usize| grid.column(rows.clone(), place, self.keep_points);
         let lines = grid.rows[rows.clone()].iter().map(|row| row.line).enumerate();
         let mut lines: Vec<_> = lines.collect();
         lines.dedup_by_key(|(row, line)| *line - *row as u64);
@@ -191,9 +198,10 @@ impl Layout {
     /// Fails at the first row whose cells do not line up with the header's.
     fn check(&self, (grid, rows): &Span, rows_before: u64) -> Result<()> {
         let expected = self.origin.names.len();
+        grid.check_size(rows.len(), expected).map_err(|cause| self.fault(cause))?;
         let ragged = |row: &grid::Row| {
-            (row.cells < self.least_cells && grid.extent(row) > 0)
-                || (row.cells > expected && grid.extent(row) > expected)
+            (row.cells < *self.cells.start() && grid.extent(row) > 0)
+                || (row.cells > *self.cells.end() && grid.extent(row) > expected)
         };
         match grid.rows[rows.clone()].iter().zip(rows_before + 1..).find(|(row, _)| ragged(row)) {
             Some((row, number)) => Err(Error::Ragged {

@@ -28,6 +28,7 @@ fn numbers_are_read_as_people_write_them() {
         ["1\u{a0}234,5", "−12"],
         ["1'234.50", "(12)"],
         ["$1,234.50", "-$12.00"],
+        ["$ 1,234.50", "$(12.00)"],
         ["1234,5 €", "-12 €"],
         ["1234.5 kg", "-12kg"],
         ["1,2345E3", "-1,2e1"],
@@ -40,7 +41,10 @@ fn numbers_are_read_as_people_write_them() {
             "{cells:?}"
         );
     }
-    assert_eq!(numbers(&["0:01", "1:00:30", "1:00 PM"]).unwrap(), [60.0, 3630.0, 46_800.0]);
+    assert_eq!(
+        numbers(&["0:01", "1:00:30", "1:00 PM", "2 days 00:00:01"]).unwrap(),
+        [60.0, 3630.0, 46_800.0, 172_801.0]
+    );
     assert_eq!(numbers(&["TRUE", "false"]).unwrap(), [1.0, 0.0]);
     assert!(
         numbers(&["", "NA", "n/a", "NaN", "null", "#N/A", "None", "?"])
@@ -64,6 +68,7 @@ fn a_number_that_could_mean_two_things_names_the_option() {
     assert_eq!(read("a;b\n1,5;1,234\n").unwrap().numbers("b").unwrap(), [1.234]);
     assert_eq!(read("a;b\n1.5;1.234\n").unwrap().numbers("b").unwrap(), [1.234]);
     assert_refused(read("a;b\n1,5;1.234\n").unwrap().numbers("b"), "choose --decimal");
+    assert_refused(read("a;b\n1;950\n2;1.950\n").unwrap().numbers("b"), "choose --decimal");
     assert_refused(
         numbers(&["1,5", "2,5", "3.5"]),
         "row 3, column `b`: `3.5` does not have the decimal mark",
@@ -81,6 +86,7 @@ fn dates_are_read_as_people_write_them() {
         "14 Mar 2024",
         "March 14, 2024",
         "Thu, 14-MAR-24",
+        "14Mar2024",
     ];
     for day in days {
         assert_eq!(column(&[day], Conventions::default()).kind_at(0), Kind::Times, "{day}");
@@ -93,8 +99,11 @@ fn dates_are_read_as_people_write_them() {
         "2024-03-14T15:30:00.000+02:00",
         "2024-03-14 08:30:00 -0500",
         "2024-03-14 13:30:00 UTC",
+        "2024-03-14 13:30:00,000",
+        "20240314T133000",
+        "Thu Mar 14 13:30:00 2024",
     ];
-    assert_eq!(times(&moments, None).unwrap(), [DAY + 48_600.0; 6]);
+    assert_eq!(times(&moments, None).unwrap(), [DAY + 48_600.0; 9]);
     assert_eq!(times(&["2024-03", "Mar 2024", "01.03.2024"], None).unwrap(), [DAY - 13.0 * 86_400.0; 3]);
     assert_refused(
         times(&["2024-03-14", "2023-02-29"], None),
@@ -108,7 +117,10 @@ fn a_date_that_could_mean_two_things_names_the_option() {
         times(&["03/03/2024", "03/04/2024"], None),
         "row 2, column `b`: `03/04/2024` is ambiguous",
     );
-    assert_refused(times(&["03/04/2024"], None), "--date-order");
+    assert_refused(
+        times(&["24-01-01", "24-01-02", "24-01-20"], None),
+        "the year could be first; choose --date-order",
+    );
     assert_eq!(times(&["03/04/2024", "14/03/2024"], None).unwrap(), [DAY + 20.0 * 86_400.0, DAY]);
     assert_eq!(times(&["03/04/2024"], Some(DateOrder::Mdy)).unwrap(), [DAY - 10.0 * 86_400.0]);
     assert_eq!(times(&["24/03/14"], Some(DateOrder::Ymd)).unwrap(), [DAY]);
@@ -136,6 +148,22 @@ fn every_batch_of_a_file_is_read_in_one_order() {
         reader(format!("a,b\n{}2,03/14/2024\n", "1,03/04/2024\n".repeat(50_000)), &options(|_| {})).unwrap();
     late.next_batch(50_000).unwrap().unwrap().table.times_at(1, Some(&day_first)).unwrap();
     assert_refused(late.next_batch(1).unwrap().unwrap().table.times_at(1, Some(&day_first)), "row 50001");
+}
+
+#[test]
+fn a_query_is_read_as_its_training_file_was() {
+    let like = read_with("a;b\n1;1.250\n", |o| o.conventions.decimal = Some(Decimal::Comma))
+        .unwrap()
+        .numbers_at(1, None)
+        .unwrap()
+        .spelling;
+    assert_eq!(read("a;b\n1;2.250\n").unwrap().numbers_at(1, Some(&like)).unwrap().values[..], [2250.0]);
+    let like = read_with("a,b\n1,24-01-01\n", |o| o.conventions.date_order = Some(DateOrder::Ymd))
+        .unwrap()
+        .times_at(1, None)
+        .unwrap()
+        .spelling;
+    assert_eq!(read("a,b\n1,24-03-14\n").unwrap().times_at(1, Some(&like)).unwrap().values[..], [DAY]);
 }
 
 #[test]

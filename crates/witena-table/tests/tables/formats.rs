@@ -114,6 +114,27 @@ fn a_sheet_reads_like_csv() {
 }
 
 #[test]
+fn a_merged_cell_fills_its_rows_and_a_sheets_numbers_need_no_decimal_mark()
+-> Result<(), rust_xlsxwriter::XlsxError> {
+    let mut workbook = Workbook::new();
+    let sheet =
+        workbook.add_worksheet().write_row(0, 0, ["site", "b"])?.write_column(1, 1, [1.125, 2.125, 5.0])?;
+    sheet.merge_range(1, 0, 2, 0, "north", &CellFormat::new())?.write(3, 0, "south")?.write(
+        2,
+        7,
+        "a note at the side",
+    )?;
+    let table =
+        read_with(workbook.save_to_buffer()?, |o| o.conventions.decimal = Some(witena_table::Decimal::Comma))
+            .unwrap();
+    assert_eq!(
+        (levels(&table, "site"), table.numbers("b").unwrap()),
+        (["north", "north", "south"].map(String::from).into(), &[1.125, 2.125, 5.0][..])
+    );
+    Ok(())
+}
+
+#[test]
 fn a_cut_off_file_is_an_error_that_names_it() {
     for file in [parquet(Compression::SNAPPY), workbook().unwrap()] {
         (4..file.len()).step_by(97).for_each(|length| assert_refused(read(&file[..length]), "t.csv: "));

@@ -33,6 +33,13 @@ fn too_many_columns_or_too_long_a_cell_is_refused() {
 }
 
 #[test]
+fn a_wide_header_over_short_rows_takes_no_more_memory_than_its_text() {
+    let rows = "1,2\n".repeat(3000);
+    assert_eq!(read(format!("a,b{}\n{rows}", ",".repeat(50_000))).unwrap().names(), ["a", "b"]);
+    assert_refused(read(format!("a,b{}c\n{rows}", ",".repeat(50_000))), "nearly all empty");
+}
+
+#[test]
 fn a_file_that_expands_like_no_real_table_is_refused() {
     let megabyte = gzip(&format!("{},2\n", "1".repeat(12) + &" ".repeat(1000)).repeat(1000));
     assert_refused(

@@ -27,6 +27,9 @@ fn files_as_people_save_them_read_like_clean_ones() {
         b"a;b\n1;2\n3;-0,5\n".to_vec(),
         b"a\tb\n1\t2\n3\t-0,5\n".to_vec(),
         b"a|b\n1|2\n3|-0.5\n".to_vec(),
+        b"# a b\n1 2\n3 -0.5\n".to_vec(),
+        b"# a,b\n1,2\n3,-0.5\n\x1a".to_vec(),
+        b"\"a\" \"b\"\n\"r1\" 1 2\n\"r2\" 3 -0.5\n".to_vec(),
         b"a,b\n1,2\n3,\"-0,5\"\n".to_vec(),
         b"A,B,\n1,2,\n3,-0.5,\n".to_vec(),
         b"a,b\n1,2,\n3,-0.5,\n".to_vec(),
@@ -65,6 +68,7 @@ fn faults_name_the_file_the_row_the_column_and_the_cause() {
         ("a,b\n1,\"2\n3,4\n", "t.csv: the quote that opens on line 2 is not closed"),
         ("a,b\r\"x\ry\",2\r\r3,oops\r", "t.csv: row 2 (line 5), column `b`"),
         ("B,a,B \n1,2,3\n", "t.csv: more than one column is called `b`"),
+        ("a\tc\tb\n1\t\"x\t1\n2\ty\t2\n3\t12\"\t3\n", "the quote that opens on line 2 takes in whole rows"),
         ("a\0,\0b\0\n\0", "choose --encoding utf-16le"),
     ];
     for (text, message) in cases {
@@ -97,6 +101,17 @@ fn a_table_of_one_column_is_not_cut_at_its_commas_or_spaces() {
         levels(&read("b\nNew York City\nSan Luis Obispo\n").unwrap(), "b"),
         ["New York City", "San Luis Obispo"]
     );
+}
+
+#[test]
+fn a_blank_line_is_a_gap_in_a_table_of_one_column() {
+    assert_eq!(levels(&read("b\r\n1\r\n\r\n3\r\n\r\n").unwrap(), "b"), ["1", "", "3"]);
+}
+
+#[test]
+fn a_comma_in_a_name_does_not_mislead_beside_decimal_commas() {
+    let rows: String = (0..60).map(|i| format!("{i},5;{i}\n")).collect();
+    assert_eq!(read(format!("Länge, m;b\n{rows}")).unwrap().names(), ["Länge, m", "b"]);
 }
 
 #[test]

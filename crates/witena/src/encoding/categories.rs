@@ -4,12 +4,14 @@
 //! parts it from the levels of like effect, so that a kernel can tell them apart. Where levels have few rows each,
 //! their effects may also be taken out of the target beforehand, as an offset.
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use witena_core::features::effects::{Effects, Factor};
 
-use super::Addition;
+use super::{Addition, UNSEEN};
 
 /// With fewer rows, a level's effect would give its rows' own targets away.
 const LEAST_ROWS_FOR_EFFECT: f64 = 10.0;
@@ -64,10 +66,24 @@ impl Categories {
         !self.offsets.is_empty()
     }
 
-    /// The place of a level. For a boolean, 0 and 1 are false and true.
-    pub(super) fn find(&self, level: &str) -> Option<usize> {
-        let find = |level: &str| self.levels.binary_search_by(|other| other.as_str().cmp(level)).ok();
-        find(level).or_else(|| find(["false", "true"][["0", "1"].iter().position(|digit| *digit == level)?]))
+    /// The raw number of each of a query's levels. One that training did not have may be one of its levels in another
+    /// case, or 0 or 1 for false or true.
+    pub(super) fn raws(&self, names: &[String]) -> Vec<f64> {
+        let find = |name: &str| self.levels.binary_search_by(|level| level.as_str().cmp(name)).ok();
+        let folded = LazyCell::new(|| {
+            let mut places = HashMap::new();
+            for (place, level) in self.levels.iter().enumerate() {
+                places.entry(level.to_uppercase()).and_modify(|only| *only = None).or_insert(Some(place));
+            }
+            places
+        });
+        let alike = |name: &str| match name {
+            "0" => find("false"),
+            "1" => find("true"),
+            _ => *folded.get(&name.to_uppercase())?,
+        };
+        let raw = |name: &String| find(name).or_else(|| alike(name)).map_or(UNSEEN, |place| place as f64);
+        names.iter().map(|name| if name.is_empty() { f64::NAN } else { raw(name) }).collect()
     }
 
     /// Learns from an additive fit with this `noise`. Only the default model can use a `second` coordinate.

@@ -29,6 +29,8 @@ pub(super) struct Gaps {
     pub flagged: bool,
     /// The variance that a gap adds.
     pub doubt: f64,
+    /// The square of how far a gap shifts the target, where no feature marks it and so no model can learn that.
+    pub surprise: f64,
     /// The one value that stands in, and the likely ones.
     middle: f64,
     likely: [f64; DRAWS],
@@ -112,7 +114,7 @@ impl Gaps {
     }
 
     pub fn is_valid(&self, inputs: usize) -> bool {
-        self.doubt >= 0.0 && self.partner.iter().all(|partner| partner.input < inputs)
+        self.doubt.min(self.surprise) >= 0.0 && self.partner.iter().all(|partner| partner.input < inputs)
     }
 }
 

@@ -17,12 +17,12 @@ pub(crate) struct Encoded {
 impl Encoded {
     pub fn of<'a>(encoder: Encoder, raws: impl Iterator<Item = &'a [f64]>) -> Self {
         let mut encoded = Self::default();
-        raws.for_each(|raw| encoded.push(encoder, raw));
+        raws.for_each(|raw| _ = encoded.push(encoder, raw));
         encoded
     }
 
-    fn push(&mut self, encoder: Encoder, raw: &[f64]) {
-        self.additions.push(encoder.encode(raw, &mut self.features));
+    fn push(&mut self, encoder: Encoder, raw: &[f64]) -> &mut Addition {
+        self.additions.push_mut(encoder.encode(raw, &mut self.features))
     }
 
     /// The features of each row.
@@ -57,14 +57,7 @@ impl<'a> Queries<'a> {
                 Form::Time(_) => in_days(table.times_at(position, like)?).values,
                 Form::Category(categories) => {
                     let levels = table.levels_at(position);
-                    let raw = |name: &String| {
-                        if name.is_empty() {
-                            f64::NAN
-                        } else {
-                            categories.find(name).map_or(UNSEEN, |place| place as f64)
-                        }
-                    };
-                    let raws: Vec<f64> = levels.names.iter().map(raw).collect();
+                    let raws: Vec<f64> = categories.raws(&levels.names);
                     let unseen =
                         raws.iter().position(|&raw| raw == UNSEEN).map(|place| levels.names[place].clone());
                     notices.extend(
@@ -118,13 +111,16 @@ impl<'a> Queries<'a> {
         let mut encoded = Encoded::default();
         for &row in rows {
             let given: Vec<f64> = self.columns.iter().map(|column| column[row]).collect();
+            let open: Vec<usize> = (0..given.len()).filter(|&d| self.is_open(d, row)).collect();
+            let gaps = |d: usize| &self.encoder.0[d].encoding.gaps;
+            let surprise: f64 = open.iter().filter(|&&d| given[d].is_nan()).map(|&d| gaps(d).surprise).sum();
             for draw in 0..DRAWS {
                 let mut raw = given.clone();
                 // Each open input goes through all its values, in an order of its own.
-                for (turn, d) in (0..given.len()).filter(|&d| self.is_open(d, row)).enumerate() {
-                    raw[d] = self.encoder.0[d].encoding.gaps.draw(&given, ORDERS[turn % ORDERS.len()][draw]);
-                }
-                encoded.push(self.encoder, &raw);
+                open.iter()
+                    .zip(ORDERS.iter().cycle())
+                    .for_each(|(&d, order)| raw[d] = gaps(d).draw(&given, order[draw]));
+                encoded.push(self.encoder, &raw).doubt += surprise;
             }
         }
         encoded

@@ -1,12 +1,13 @@
 //! Which rows and columns of a table a model is fitted to, as raw numbers.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use rayon::prelude::*;
 use witena_table::{Kind, Levels, Spelling, Values};
 
 use super::{Categories, Encoding, Form, SECONDS_PER_DAY, names};
-use crate::{Error, Family, Input, Method, Notice, Result, Settings, Spread, Table};
+use crate::{Error, Family, Input, Method, Notice, Result, Settings, Spread, Table, TableError};
 
 /// Past this, the time to train a length-scale for each input stops being seconds.
 pub(crate) const MOST_INPUTS: usize = 1000;
@@ -32,6 +33,8 @@ pub(crate) struct Training<'a> {
     /// Each input's raw numbers.
     pub columns: Vec<Cow<'a, [f64]>>,
     pub notices: Vec<Notice>,
+    /// Whether a kernel was written for exactly one feature per input.
+    pub fixed_features: bool,
 }
 
 /// One column, looked at.
@@ -61,8 +64,17 @@ impl<'a> Training<'a> {
         let is_kept = |row: &u32| !rows[*row as usize].is_nan() && outliers.binary_search(row).is_err();
         let kept = (!notices.is_empty()).then(|| (0..rows.len() as u32).filter(is_kept).collect());
 
-        let mut training =
-            Self { table, kept, target, noise: None, inputs: Vec::new(), columns: Vec::new(), notices };
+        let fixed_features = settings.kernel.is_some() && is_literal(settings);
+        let mut training = Self {
+            table,
+            kept,
+            target,
+            noise: None,
+            inputs: Vec::new(),
+            columns: Vec::new(),
+            notices,
+            fixed_features,
+        };
         let values = std::mem::take(&mut training.target.values);
         training.target.values = training.gather(values);
         training.spread(&settings.target, &training.target.values)?;
@@ -86,6 +98,25 @@ impl<'a> Training<'a> {
     /// Where one of the rows stands in the table.
     pub fn row_in_table(&self, row: u32) -> u32 {
         self.kept.as_ref().map_or(row, |kept| kept[row as usize])
+    }
+
+    /// The table's rows for those of the sorted `suspects` that are outliers. If several are all that a level has, they are
+    /// what that level is like.
+    pub fn outliers_among(&self, mut suspects: Vec<u32>) -> Vec<u32> {
+        let categories = self
+            .inputs
+            .iter()
+            .zip(&self.columns)
+            .filter(|(input, _)| matches!(input.encoding.form, Form::Category(_)));
+        for (_, codes) in categories {
+            let mut levels: HashMap<u64, (usize, usize)> = HashMap::new();
+            suspects.iter().for_each(|&row| levels.entry(codes[row as usize].to_bits()).or_default().0 += 1);
+            codes.iter().for_each(|code| {
+                levels.get_mut(&code.to_bits()).into_iter().for_each(|counts| counts.1 += 1)
+            });
+            suspects.retain(|&row| !matches!(levels[&codes[row as usize].to_bits()], (suspect, all) if suspect > 1 && suspect == all));
+        }
+        suspects.into_iter().map(|row| self.row_in_table(row)).collect()
     }
 
     /// The column `name`, which must have a number in every row that is used.
@@ -159,8 +190,12 @@ impl<'a> Training<'a> {
                     Form::Number(None),
                     Values { values: vec![f64::NAN; table.rows()].into(), spelling: Spelling::default() },
                 ),
-                Kind::Numbers => (Form::Number(None), table.numbers_at(position, None)?),
-                Kind::Times => (Form::Time(Vec::new()), in_days(table.times_at(position, None)?)),
+                Kind::Numbers => {
+                    (Form::Number(None), table.numbers_at(position, None).map_err(or_categories)?)
+                }
+                Kind::Times => {
+                    (Form::Time(Vec::new()), in_days(table.times_at(position, None).map_err(or_categories)?))
+                }
             };
         let values = self.gather(values);
         let (spread, gaps) =
@@ -179,6 +214,8 @@ impl<'a> Training<'a> {
             _ if gaps == values.len() => {
                 Survey::Useless((!names::is_unnamed(name)).then(|| Notice::EmptyColumn(name.clone())))
             }
+            // Doubles cannot tell such long numbers apart.
+            _ if automatic && names::is_id(name) && spread.mean.abs() > 1e15 => self.category(position, true),
             _ if spread.sd == 0.0 && is_literal(settings) => Survey::Useful(input, values),
             _ if spread.sd == 0.0 && gaps == 0 => Survey::Useless(Some(Notice::ConstantColumn(name.clone()))),
             // All that such a column says is whether it was filled in.
@@ -279,6 +316,19 @@ fn is_literal(settings: &Settings) -> bool {
     settings.basis.domain.is_some()
         || leaves
             .any(|leaf| leaf.on.is_some() || leaf.length_scale.is_some() || leaf.family == Family::Linear)
+}
+
+/// Adds the way out for a column whose stray word is meant.
+fn or_categories(mut error: TableError) -> TableError {
+    match &mut error {
+        TableError::Cell { cause, .. }
+            if cause.contains("is not a number") || cause.ends_with("is not a date") =>
+        {
+            cause.push_str("; if the column is categories, name it in --categories")
+        }
+        _ => {}
+    }
+    error
 }
 
 fn all_differ(values: &[f64]) -> bool {

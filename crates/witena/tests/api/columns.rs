@@ -75,7 +75,7 @@ fn an_unseen_level_gives_a_wider_interval_and_a_notice() {
             &with_kind(&Data::draw(400, 2, 0, 0.1, |x| effect(level(x[0], levels)) + x[1]), levels),
             &settings(method),
         );
-        let columns = [("kind", Column::text(["k0", "k1", "new"])), ("x1", Column::numbers(vec![0.5; 3]))];
+        let columns = [("kind", Column::text(["k0", "K1", "new"])), ("x1", Column::numbers(vec![0.5; 3]))];
         let found = model.predict(&Table::new(columns, Default::default()).unwrap()).unwrap();
         assert_all_close(&found.mean[..2], &[effect(0) + 0.5, effect(1) + 0.5], 0.15);
         assert!(found.sd[2] > 2.0 * found.sd[0].max(found.sd[1]), "{method:?}, {levels}: {found:?}");
@@ -103,7 +103,8 @@ fn cycles_are_used_where_they_exist_and_carry_into_the_future() {
     let daily = |days: f64| (TAU * days).sin();
     let weekly = |days: f64| f64::from(u8::from(days % 7.0 >= 5.0));
     let yearly = |days: f64| (TAU * days / 365.2425).cos();
-    let cases: [(&dyn Fn(f64) -> f64, &[Cycle]); 4] = [
+    type Truth<'a> = &'a dyn Fn(f64) -> f64;
+    let cases: [(Truth, &[Cycle]); 4] = [
         (&daily, &[Cycle::Daily]),
         (&weekly, &[Cycle::Weekly]),
         (&|t| daily(t) + yearly(t), &[Cycle::Daily, Cycle::Yearly]),
@@ -255,10 +256,32 @@ fn a_name_in_another_case_is_not_taken_from_another_input() {
 fn a_row_of_totals_is_left_out() {
     let data = Data::draw(40, 2, 0, 0.1, |x| x[1]);
     let names = (0..40).map(|i| if i == 39 { "Total" } else { ["a", "b"][i % 2] });
-    let model = fit(
-        &data.table_with(|index, _| (index == 0).then(|| ("site", Column::text(names.clone())))),
-        &settings(Method::Gp),
-    );
+    let table = data.table_with(|index, _| (index == 0).then(|| ("site", Column::text(names.clone()))));
+    let model = fit(&table, &settings(Method::Gp));
     assert_eq!((&model.summary().notices[..], model.summary().rows), (&[Notice::TotalsRow(40)][..], 39));
+    assert_eq!(model.score(&table).unwrap().rows, 39);
     assert_all_close(&[model.summary().target_spread.mean], &[average(&data.column(2)[..39])], 1e-12);
+}
+
+#[test]
+fn long_ids_and_rare_levels_keep_their_effects() {
+    let data = Data::draw(200, 2, 0, 0.1, |x| x[1]);
+    let data = Data(
+        data.0
+            .iter()
+            .zip(0..)
+            .map(|(row, i)| {
+                if i % 100 == 7 {
+                    vec![2.0, row[1], row[2] + 10.0]
+                } else {
+                    vec![row[0].round(), row[1], row[2] + 0.3 * row[0].round()]
+                }
+            })
+            .collect(),
+    );
+    let table = data.table_with(|index, x| {
+        (index == 0).then(|| ("user_id", Column::text(x.iter().map(|x| format!("123456789012345678{x}")))))
+    });
+    let model = fit(&table, &settings(Method::Auto));
+    assert!(model.summary().notices.is_empty() && model.score(&table).unwrap().rmse < 0.11);
 }

@@ -36,8 +36,17 @@ fn a_gap_that_means_something_is_learned() {
         Data::draw(rows, 3, seed, 0.1, |x| x[1] + if x[2] < 0.2 { 3.0 } else { x[0] })
             .map(|row| vec![if row[2] < 0.2 { f64::NAN } else { row[0] }, row[1], row[3]])
     };
-    let scores = draw(500, 0).fit(&settings(Method::Auto)).score(&draw(500, 1).table()).unwrap();
-    assert!(scores.rmse < 0.115 && scores.nll < -0.7, "{scores:?}");
+    let (train, test) = (draw(500, 0), draw(500, 1));
+    for method in METHODS {
+        let scores = train.fit(&settings(method)).score(&test.table()).unwrap();
+        assert!(scores.rmse < 0.12 && scores.nll < -0.7, "{method:?}: {scores:?}");
+    }
+    // A kernel with a length-scale for each input leaves no room for a feature that marks the gaps.
+    let model = train.fit(&with(Method::Gp, |settings| {
+        settings.kernel = Some("se(length_scale=[1, 1])".parse().unwrap())
+    }));
+    let whole = Data(test.0.iter().filter(|row| !row[0].is_nan()).cloned().collect());
+    assert!(whole.rmse(&model) < 0.12 && model.score(&test.table()).unwrap().coverage > 0.92);
 }
 
 #[test]

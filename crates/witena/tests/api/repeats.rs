@@ -45,3 +45,12 @@ fn error_bars_follow_the_scatter_among_repeats() {
     // The true noise would score 0.41, and one level for all rows 0.85.
     assert!(scores.nll < 0.5 && (0.935..0.965).contains(&scores.coverage), "{scores:?}");
 }
+
+#[test]
+fn a_few_places_whose_repeats_all_agree_are_interpolated() {
+    let data = Data((0..400).map(|i| f64::from(i % 5)).map(|x| vec![x, x * x]).collect());
+    let model = data.fit(&settings(Method::Auto));
+    assert!(data.rmse(&model) < 1e-3);
+    let between = model.predict(&Data(vec![vec![2.5, 0.0]]).table()).unwrap();
+    assert!((between.lower[0]..between.upper[0]).contains(&6.25), "{between:?}");
+}

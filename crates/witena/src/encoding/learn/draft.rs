@@ -158,7 +158,7 @@ impl<'a> Learner<'a> {
 
     /// Sets what stands in for each input's gaps.
     fn describe(&mut self, sorted: Vec<Vec<f64>>) {
-        let (Training { inputs, columns, .. }, automatic) = (&mut self.training, self.method == Method::Auto);
+        let Training { inputs, columns, fixed_features, .. } = &mut self.training;
         let numeric: Vec<usize> =
             (0..inputs.len()).filter(|&d| !matches!(inputs[d].encoding.form, Form::Category(_))).collect();
         let compared =
@@ -175,7 +175,7 @@ impl<'a> Learner<'a> {
                 encoding.gaps = Gaps::of_levels(missing, &sorted);
                 return;
             }
-            encoding.gaps = Gaps::of_numbers(missing, &sorted, automatic);
+            encoding.gaps = Gaps::of_numbers(missing, &sorted, !*fixed_features);
             encoding.gaps.find_partner(
                 &samples[d],
                 numeric.iter().filter(|&&other| other != d).map(|&other| (other, &samples[other][..])),

@@ -26,7 +26,7 @@ impl Learner<'_> {
         let (inputs, automatic) = (&self.training.inputs, self.method == Method::Auto);
         let (warps, offsets) = (inputs.iter().any(is_warped), !self.left_out.is_empty());
         let counter = (0..inputs.len()).find(|&d| automatic && inputs.len() > 1 && self.is_counter(d));
-        let gaps = self.method != Method::Basis && inputs.iter().any(|input| input.encoding.gaps.rows > 0);
+        let gaps = inputs.iter().any(|input| input.encoding.gaps.rows > 0);
         if self.training.rows() < PILOT_FROM_ROWS || !(warps || offsets || gaps || counter.is_some()) {
             self.unwarp();
             return Ok(None);
@@ -176,6 +176,26 @@ impl Learner<'_> {
                 (0..excess.len()).filter(missing).for_each(|row| excess[row] -= doubt - gaps.doubt);
                 gaps.doubt = doubt;
             }
+        }
+        // With no feature to mark them, gaps would pull the function towards their rows at the value that stands in.
+        let Training { inputs, columns, target, fixed_features: true, .. } = &mut self.training else {
+            return;
+        };
+        for &d in gappy {
+            let among = |gap: bool| {
+                Spread::of(
+                    target
+                        .values
+                        .iter()
+                        .zip(&*columns[d])
+                        .filter(|row| row.1.is_nan() == gap)
+                        .map(|row| *row.0),
+                )
+            };
+            let (gaps, shift) =
+                (&mut inputs[d].encoding.gaps, (among(true).mean - among(false).mean).powi(2));
+            gaps.surprise = (shift - 4.0 * among(true).sd.powi(2) / gaps.rows as f64).max(0.0);
+            gaps.doubt += gaps.surprise * gaps.rows as f64;
         }
     }
 }
