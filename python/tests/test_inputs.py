@@ -113,3 +113,51 @@ def test_a_refit_that_fails_leaves_no_model_behind(waves):
         model.fit(X[:, :1], np.full(30, np.inf))
     with pytest.raises(ValueError, match="not fitted"):
         model.predict(X)
+
+
+def test_a_pandas_index_is_no_input_through_pyarrow_either(waves):
+    X, y = waves(60)
+    table = pa.table(pd.DataFrame(X, columns=["a", "b"], index=y))
+    assert witena.Regressor().fit(table, y).info_["inputs"] == ["a", "b"]
+
+
+@quiet
+def test_gaps_of_every_kind_are_gaps(waves):
+    X, y = waves(60)
+    hidden = np.arange(60) < 5
+    model = witena.GPRegressor().fit(
+        pl.DataFrame(X, schema=["a", "b"]), np.ma.array(y - 999 * hidden, mask=hidden)
+    )
+    assert model.info_["rows"] == 55
+    queries = [pl.DataFrame({"a": [0.5], "b": [None]}), pd.DataFrame({"a": [0.5], "b": [None]}, dtype=object)]
+    expected = model.predict(pa.table({"a": [0.5], "b": [np.nan]}))
+    assert_array_equal([model.predict(query) for query in queries], [expected, expected])
+    with pytest.raises(witena.DataError, match="y holds dates or durations"):
+        model.fit(X, pd.Series(pd.to_timedelta(y, "h")).mask(hidden))
+
+
+def test_columns_that_arrow_lacks_do_no_harm(waves):
+    X, y = waves(60)
+    months = pd.period_range("2020-01", periods=60, freq="M")
+    frame = pd.DataFrame(
+        {"a": X[:, 0].astype(np.longdouble), "b": pd.arrays.SparseArray(X[:, 1]), "when": months}
+    )
+    model = witena.GPRegressor().fit(frame, y)
+    assert model.info_["columns"]["when"]["kind"] == "time"
+    extras = frame.assign(
+        when=months.to_timestamp(), mixed=pd.Categorical(["a", 1, 2.5] * 20), z=1j, raw=b"\xff"
+    )
+    assert_array_equal(model.predict(pd.concat([extras, pd.Series(y)], axis=1)), model.predict(frame))
+
+
+def test_what_could_be_misread_is_refused(waves, tmp_path):
+    X, y = waves(60)
+    with pytest.raises(witena.SettingsError, match="for ignore"):
+        witena.Regressor(ignore=[False, True]).fit(X, y)
+    with pytest.raises(witena.DataError, match="an array of 2 columns was given for `y`"):
+        witena.Regressor().fit(X, y).evaluate(X, X)
+    with pytest.raises(witena.SettingsError, match="has changed since fit"):
+        witena.CommitteeRegressor().fit(X, y).set_params(rule="poe").save(tmp_path / "m")
+    hours = pd.DataFrame({"t": pd.date_range("2026-01-01", periods=60, freq="h")})
+    with pytest.raises(witena.DataError, match="time zone"):
+        witena.GPRegressor().fit(hours.assign(t=hours["t"].dt.tz_localize("Asia/Tokyo")), y).predict(hours)

@@ -9,6 +9,7 @@
 [0.997]
 """
 
+import importlib
 from typing import TYPE_CHECKING
 
 from witena import kernels
@@ -45,11 +46,10 @@ if TYPE_CHECKING:
 else:
     # scikit-learn takes a second to import, and the `witena` command does not need it.
     def __getattr__(name: str) -> object:
-        if name not in __all__:
+        if name not in [*__all__, "estimators"]:
             raise AttributeError(f"module 'witena' has no attribute {name!r}")
-        from witena import estimators
-
-        return getattr(estimators, name)
+        estimators = importlib.import_module("witena.estimators")
+        return estimators if name == "estimators" else getattr(estimators, name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from witena._names import Columns, by_position, column_name, column_names, unused
 from witena._native import Kernel, Models
 from witena._progress import progress_bar
-from witena._tables import ARRAY_CHECKS, Part, aligned, arrow, columns_of, frame_labels, frame_names
+from witena._tables import ARRAY_CHECKS, Frame, Part, aligned, as_frame, columns_of, unmasked
 from witena.exceptions import SettingsError, WitenaWarning
 
 Array: TypeAlias = NDArray[np.float64]
@@ -24,7 +24,7 @@ Array: TypeAlias = NDArray[np.float64]
 MEAN, SD, LOWER, UPPER, SD_LATENT = range(5)
 
 # The column that a `noise_sd` array becomes.
-NOISE_COLUMN = "noise_sd"
+NOISE_COLUMN = "given_noise_sd"
 
 # Fitted attributes, and their keys in `witena info --json`.
 ATTRIBUTES = {
@@ -67,7 +67,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
     noise_variance_ : float
         On top of any noise that is known for each row.
     log_evidence_ : float or None
-        The log marginal likelihood, if the fit needed it; see `evidence`.
+        The log marginal likelihood. The default model does not need it, and leaves it to `evidence`.
     feature_importances_ : array of shape (n_features_in_,)
         Each column's share of how far predictions move when it is swapped between rows.
     held_out_scores_ : dict or None
@@ -100,7 +100,8 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             delattr(self, name)
         if y is None:
             validate_data(self, X, y)
-        columns = self._training_columns(X)
+        frame = as_frame(X)
+        columns = self._training_columns(X, frame)
         values = columns_of(y, "y")
         check_consistent_length(columns[1], values)
         targets = _target_names(y, values.shape[1], columns[0])
@@ -112,7 +113,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             parts.append(_noise(options["noise_sd_column"], noise_sd, len(values)))
         with progress_bar(self.progress) as show:
             models = Models.fit(parts, targets, options | {"progress": show})
-        self._adopt(models, columns[0])
+        self._adopt(models, columns[0], named=frame is not None and frame.names is not None)
         _warn(notice for info in self._infos for notice in info["notices"])
         return self
 
@@ -176,6 +177,8 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         """
         parts, targets = self._queries(X, noise_sd), [info["target"] for info in self._infos]
         names, cells = parts[0]
+        if sorted(given := _frame_names(y) or []) == sorted(targets):
+            targets = given
         parts[0] = ([unused(name, targets) for name in names], cells)
         scores, notices = self._models.scores(
             [*parts, (targets, columns_of(y, "y"))], self._query_options() | {"level": level}
@@ -206,7 +209,12 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the command line's model file. Unless it is a basis model's, it has the training rows."""
         check_is_fitted(self)
-        self._models.save(path, self._query_options())
+        options = self._query_options()
+        if any(options[name] not in (None, self._infos[0].get(name)) for name in ("rule", "query_size")):
+            raise SettingsError(
+                "rule or query_size has changed since fit, and a file holds the fitted one; fit again"
+            )
+        self._models.save(path, options)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_models")
@@ -216,12 +224,12 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         tags.input_tags.allow_nan = True
         return tags
 
-    def _training_columns(self, X: Any) -> Part:
-        if (labels := frame_labels(X)) is None:
+    def _training_columns(self, X: Any, frame: Frame | None) -> Part:
+        if frame is None:
             untrained = getattr(self, "train", None) == "none" or getattr(self, "prior_sd", None) is not None
-            array = validate_data(self, X, ensure_min_samples=1 if untrained else 2, **ARRAY_CHECKS)
+            array = validate_data(self, unmasked(X), ensure_min_samples=1 if untrained else 2, **ARRAY_CHECKS)
             return by_position(array.shape[1]), aligned(array)
-        return frame_names(X) or by_position(len(labels)), arrow(X)
+        return frame.names or by_position(len(frame.labels)), frame.cells
 
     def _fit_options(self, names: list[str]) -> dict[str, Any]:
         options = self.get_params(deep=False) | {"model": self._model}
@@ -238,11 +246,11 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             for name in ("threads", "decimal", "date_order", "rule", "query_size")
         }
 
-    def _adopt(self, models: Models, names: list[str]) -> None:
+    def _adopt(self, models: Models, names: list[str], named: bool) -> None:
         """Takes on models that were fitted to columns called `names`."""
         self._infos: list[dict[str, Any]] = json.loads(models.info())
         self._models, self._names, self.n_features_in_ = models, names, len(names)
-        if names != by_position(len(names)):
+        if named:
             self.feature_names_in_ = np.array(names, dtype=object)
         self.info_ = _one_or_all(self._infos)
         shares = [[info["importance"].get(name.strip(), 0.0) for name in names] for info in self._infos]
@@ -276,18 +284,23 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             and not named
         ):
             return self._names, aligned(X)
-        if frame_labels(X) is None:
-            return self._names, aligned(validate_data(self, X, reset=False, **ARRAY_CHECKS))
-        names = frame_names(X)
+        if (frame := as_frame(X)) is None:
+            return self._names, aligned(validate_data(self, unmasked(X), reset=False, **ARRAY_CHECKS))
+        names = frame.names
         if names is None or not (named or set(self._names) <= set(names)):
             validate_data(self, X, reset=False, skip_check_array=True)
             names = self._names
-        return names, arrow(X)
+        return names, frame.cells
+
+
+def _frame_names(y: Any) -> list[str] | None:
+    frame = as_frame(y)
+    return frame.names if frame else None
 
 
 def _target_names(y: Any, count: int, taken: list[str]) -> list[str]:
     name = getattr(y, "name", None)
-    given = frame_names(y) or ([name] if isinstance(name, str) and name else None)
+    given = _frame_names(y) or ([name] if isinstance(name, str) and name else None)
     names = list(taken)
     for name in given or (["y"] if count == 1 else [f"y{position}" for position in range(count)]):
         names.append(unused(name, names))

@@ -14,7 +14,7 @@ def by_position(count: int) -> list[str]:
 
 def column_name(column: Any, names: Sequence[str] | None) -> Any:
     """The name of a column given by its position among `names`. Anything else stays as it is."""
-    if not isinstance(column, Integral):
+    if not isinstance(column, Integral) or isinstance(column, bool):
         return column
     position = int(column)
     return names[position] if names and -len(names) <= position < len(names) else f"x{position}"
@@ -28,6 +28,6 @@ def column_names(columns: Any, names: Sequence[str] | None) -> list[Any]:
 
 def unused(name: str, taken: Sequence[str]) -> str:
     """`name`, with underscores added until it is none of `taken`."""
-    while name in taken:
+    while name.strip() in map(str.strip, taken):
         name += "_"
     return name

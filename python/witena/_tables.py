@@ -1,10 +1,12 @@
 """Arrays and data frames as the native module takes them: column names, and doubles or an Arrow table."""
 
 import sys
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn.utils import check_array
+
+from witena.exceptions import DataError
 
 Part: TypeAlias = tuple[list[str], Any]
 
@@ -12,37 +14,74 @@ Part: TypeAlias = tuple[list[str], Any]
 ARRAY_CHECKS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
 
 
-def frame_labels(table: Any) -> list[Any] | None:
-    """The column labels of a pandas, Polars or pyarrow frame; None for anything else."""
-    if not hasattr(type(table), "__arrow_c_stream__"):
-        return None
-    labels = getattr(table, "column_names", None) if hasattr(type(table), "column_names") else None
-    labels = getattr(table, "columns", None) if labels is None and hasattr(type(table), "columns") else labels
-    return None if labels is None else list(labels)
+class Frame(NamedTuple):
+    """A frame that can hand itself over through Arrow."""
+
+    labels: list[Any]
+    cells: Any
+
+    @property
+    def names(self) -> list[str] | None:
+        """As in scikit-learn, a frame with no text among its labels is matched by position."""
+        return (
+            [str(label) for label in self.labels]
+            if any(isinstance(label, str) for label in self.labels)
+            else None
+        )
 
 
-def frame_names(table: Any) -> list[str] | None:
-    """The labels, if they are all text. As in scikit-learn, other frames are matched by position."""
-    labels = frame_labels(table)
-    return labels if labels and all(isinstance(label, str) for label in labels) else None
+def as_frame(table: Any) -> Frame | None:
+    """None for anything but a pandas, Polars or pyarrow frame."""
+    if _is(table, "pandas", "DataFrame"):
+        return Frame(list(table.columns), _from_pandas(table))
+    if _is(table, "polars", "DataFrame"):
+        polars = sys.modules["polars"]
+        # Arrow has no 128-bit integers, and Polars gives a column of nulls a buffer that it should not have.
+        odd = [name for name, kind in table.schema.items() if str(kind) in ("Null", "Int128", "UInt128")]
+        return Frame(table.columns, table.cast(dict.fromkeys(odd, polars.String)))
+    if _is(table, "pyarrow", "Table") or _is(table, "pyarrow", "RecordBatch"):
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        table = table.select([place for place, name in enumerate(table.column_names) if name not in index])
+        return Frame(table.column_names, table)
+    if _is(table, "polars", "LazyFrame"):
+        raise DataError("a LazyFrame has no rows yet; call its collect() first")
+    return None
 
 
-def arrow(frame: Any) -> Any:
-    """A frame that hands itself over through Arrow."""
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(frame, pandas.DataFrame):
-        return frame
-    # Arrow wants one type in a column, different names, and no sparse columns. It would take the index for a
-    # column.
-    frame = frame.set_axis([str(position) for position in range(frame.shape[1])], axis=1).reset_index(
-        drop=True
+def _is(value: Any, module: str, kind: str) -> bool:
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
+
+
+def _from_pandas(frame: Any) -> Any:
+    # Arrow wants different names, and would take the index for a column.
+    frame = frame.set_axis([str(place) for place in range(frame.shape[1])], axis=1).reset_index(drop=True)
+    for name, kind in frame.dtypes.items():
+        if kind not in (np.dtype(np.float64), np.dtype(np.int64)):
+            frame[name] = _for_arrow(frame[name].infer_objects())
+    return frame
+
+
+def _for_arrow(column: Any) -> Any:
+    """A pandas column as one of the types that Arrow has."""
+    pandas, kind = sys.modules["pandas"], column.dtype
+    if isinstance(kind, pandas.SparseDtype):
+        return _for_arrow(column.sparse.to_dense())
+    if isinstance(kind, pandas.PeriodDtype):
+        return column.dt.to_timestamp()
+    if isinstance(kind, pandas.CategoricalDtype) and kind.categories.dtype.kind == "O":
+        return column.astype(object).map(str, na_action="ignore").astype("string").astype("category")
+    if isinstance(kind, np.dtype) and kind.kind in "OcS":
+        return column.map(str, na_action="ignore").astype("string")
+    if isinstance(kind, np.dtype) and (kind.kind == "f" or not kind.isnative):
+        return column.astype(np.float64)
+    return column
+
+
+def unmasked(values: Any) -> Any:
+    """A masked array's hidden values become gaps."""
+    return (
+        np.ma.filled(values.astype(np.float64), np.nan) if isinstance(values, np.ma.MaskedArray) else values
     )
-    kinds = {
-        name: kind.subtype if isinstance(kind, pandas.SparseDtype) else "string"
-        for name, kind in frame.dtypes.items()
-        if kind == np.dtype(object) or isinstance(kind, pandas.SparseDtype)
-    }
-    return frame.astype(kinds) if kinds else frame
 
 
 def aligned(array: Any) -> Any:
@@ -51,5 +90,8 @@ def aligned(array: Any) -> Any:
 
 def columns_of(values: Any, what: str) -> Any:
     """One or more columns of numbers, such as `y`, as a matrix."""
-    array = check_array(values, ensure_2d=False, input_name=what, **ARRAY_CHECKS)
+    # scikit-learn would take a missing time for a huge negative number.
+    if not isinstance(values, list) and np.asarray(values).dtype.kind in "mM":
+        raise DataError(f"{what} holds dates or durations; give it as numbers, in a unit of your choice")
+    array = check_array(unmasked(values), ensure_2d=False, input_name=what, **ARRAY_CHECKS)
     return aligned(array.reshape(len(array), -1))

@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Literal
 
 from witena._base import NOISE_COLUMN, Estimator
-from witena._names import Column
+from witena._names import Column, by_position
 from witena._native import Kernel, Models
 
 __all__ = ["BasisRegressor", "CommitteeRegressor", "Estimator", "GPRegressor", "Regressor", "load"]
@@ -112,7 +112,8 @@ class CommitteeRegressor(_Modules):
     module_column : column name or position
         A column of `X` that names each row's module. It is not an input.
     rule : {"local", "bcm", "bcm-pointwise", "poe", "gpoe", "rbcm", "grbcm", "nested"}
-        How it predicts. Default: "local", or "bcm" after individual training. It can be changed after `fit`.
+        How it predicts. Default: "local", or "bcm" after individual training. It can be changed after `fit`,
+        to predict but not to save.
     query_size : int
         Queries in a block of the "bcm" rule. Default: 256.
     neighbours : int
@@ -205,5 +206,5 @@ def load(path: str | PathLike[str]) -> Estimator:
     # A `noise_sd` array was put after the columns of X.
     if names[-1:] == [info.get("noise_sd_column")] and names[-1].rstrip("_") == NOISE_COLUMN:
         names.pop()
-    estimator._adopt(models, names)
+    estimator._adopt(models, names, named=names != by_position(len(names)))
     return estimator

@@ -31,6 +31,16 @@ impl Console {
             std::thread::sleep(GRACE);
             std::process::exit(INTERRUPTED.into());
         });
+        // The table reader turns these libraries' panics on a damaged file into its own error.
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !panic
+                .location()
+                .is_some_and(|at| ["parquet-", "arrow-"].iter().any(|name| at.file().contains(name)))
+            {
+                report(panic);
+            }
+        }));
         let style =
             ProgressStyle::with_template("{msg:28} {wide_bar} {elapsed}").expect("the template is valid");
         Self { bar: ProgressBar::new(BAR_STEPS).with_style(style), given: Mutex::default() }

@@ -1,6 +1,7 @@
 //! Arrays and Arrow tables as one table.
 
 use numpy::PyReadonlyArray2;
+use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3_arrow::PyTable;
 use witena::{Column, Conventions, Table};
@@ -16,6 +17,12 @@ pub fn join(parts: Vec<Part>, conventions: Conventions) -> PyResult<Table> {
     let mut columns = Vec::new();
     for Part(names, cells) in parts {
         if let Ok(array) = cells.extract::<PyReadonlyArray2<f64>>() {
+            if array.as_array().ncols() != names.len() {
+                let (found, names) = (array.as_array().ncols(), names.join("`, `"));
+                return Err(DataError::new_err(format!(
+                    "an array of {found} columns was given for `{names}`"
+                )));
+            }
             columns.extend(
                 names.into_iter().zip(
                     array.as_array().columns().into_iter().map(|column| Column::numbers(column.to_vec())),
@@ -23,7 +30,11 @@ pub fn join(parts: Vec<Part>, conventions: Conventions) -> PyResult<Table> {
             );
             continue;
         }
-        let (batches, schema) = cells.extract::<PyTable>()?.into_inner();
+        let unreadable = |cause: PyErr| match cause.is_instance_of::<PyException>(cells.py()) {
+            true => DataError::new_err(format!("table: Arrow cannot take the frame: {cause}")),
+            false => cause,
+        };
+        let (batches, schema) = cells.extract::<PyTable>().map_err(unreadable)?.into_inner();
         for (place, name) in names.into_iter().enumerate().take(schema.fields().len()) {
             let column = cells
                 .py()

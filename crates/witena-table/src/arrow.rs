@@ -13,6 +13,7 @@ use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::ChunkReader;
 
 use crate::cell::number;
+use crate::cell::time::Zone;
 use crate::column::Cells;
 use crate::{Column, limits};
 
@@ -59,9 +60,12 @@ fn convert(array: &dyn Array) -> Result<Column, ArrowError> {
                 _ => numbers.iter().map(|value| value.unwrap_or(f64::NAN)).collect(),
             })
         }
-        DataType::Date32 => Column::times(scaled(array, 1.0 / 86_400.0)?),
-        DataType::Date64 => Column::times(scaled(array, 1e3)?),
-        DataType::Timestamp(unit, _) => Column::times(scaled(array, per_second(unit))?),
+        DataType::Date32 => Column(Cells::Times(scaled(array, 1.0 / 86_400.0)?, Zone::Unstated)),
+        DataType::Date64 => Column(Cells::Times(scaled(array, 1e3)?, Zone::Unstated)),
+        DataType::Timestamp(unit, zone) => Column(Cells::Times(
+            scaled(array, per_second(unit))?,
+            zone.as_deref().map_or(Zone::Unstated, Zone::named),
+        )),
         DataType::Time32(unit) | DataType::Time64(unit) | DataType::Duration(unit) => Column::text(
             scaled(array, per_second(unit))?
                 .into_iter()

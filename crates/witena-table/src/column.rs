@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
+use crate::cell::time::Zone;
 use crate::cell::{self, number};
 
 /// The cells of one column.
@@ -15,7 +16,7 @@ pub(crate) enum Cells {
     /// NaN is a gap.
     Numbers(Vec<f64>),
     /// Seconds since 1970; NaN is a gap.
-    Times(Vec<f64>),
+    Times(Vec<f64>, Zone),
     /// Text that may yet turn out to be numbers or dates.
     Text(Texts),
     /// Text that its source declared to be categories.
@@ -46,7 +47,7 @@ impl Column {
 
     /// Times, as seconds since 1970, with NaN for a gap.
     pub fn times(seconds: Vec<f64>) -> Self {
-        Self(Cells::Times(seconds))
+        Self(Cells::Times(seconds, Zone::Utc))
     }
 
     /// Text, which is understood as the cells of a CSV file are.
@@ -61,14 +62,14 @@ impl Column {
 
     pub(crate) fn len(&self) -> usize {
         match &self.0 {
-            Cells::Numbers(values) | Cells::Times(values) => values.len(),
+            Cells::Numbers(values) | Cells::Times(values, _) => values.len(),
             Cells::Text(texts) | Cells::Categories(texts) => texts.len(),
         }
     }
 
     pub(crate) fn cell(&self, row: usize) -> Cow<'_, str> {
         match &self.0 {
-            Cells::Numbers(values) | Cells::Times(values) => number::text(values[row]).into(),
+            Cells::Numbers(values) | Cells::Times(values, _) => number::text(values[row]).into(),
             Cells::Text(texts) | Cells::Categories(texts) => texts.get(row).into(),
         }
     }
@@ -77,9 +78,8 @@ impl Column {
     pub(crate) fn append(&mut self, more: Self) {
         match (&mut self.0, &more.0) {
             (Cells::Numbers(values), _) if values.is_empty() => *self = more,
-            (Cells::Numbers(values), Cells::Numbers(more)) | (Cells::Times(values), Cells::Times(more)) => {
-                values.extend_from_slice(more)
-            }
+            (Cells::Numbers(values), Cells::Numbers(more))
+            | (Cells::Times(values, _), Cells::Times(more, _)) => values.extend_from_slice(more),
             (Cells::Text(texts) | Cells::Categories(texts), Cells::Text(more) | Cells::Categories(more)) => {
                 texts.ends.extend(more.ends.iter().map(|end| end + texts.text.len()));
                 texts.text.push_str(&more.text);

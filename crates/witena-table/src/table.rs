@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::column::Cells;
 use crate::error::excerpt;
-use crate::typing::Spelling;
+use crate::values::Spelling;
 use crate::{Column, Conventions, Error, Levels, Place, ReadOptions, Reader, Result, cell};
 
 /// Named columns of equal length.

@@ -39,7 +39,8 @@ pub(super) fn forward_alone(lower: &Lower, blocks: &mut [Lanes], monitor: &dyn M
         }
         let take_out = |(piece, rows): (usize, &mut [Lanes]), length: usize| {
             for (block, solved) in (first..).zip(&*step) {
-                dispatch!(level(), simd => subtract_alone(simd, lower, (block, solved), (first + step.len() + piece * length, rows)));
+                let from = first + step.len() + piece * length;
+                dispatch!(level(), simd => subtract_alone(simd, lower, (block, solved), (from, rows)));
             }
         };
         // One core cannot read a large factor as fast as two can.

@@ -1,6 +1,7 @@
 //! Dates and times, as seconds since 1970. One without an offset is taken as it stands, whatever the machine's zone.
 
 use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
 
 use crate::{DateOrder, Decimal};
 
@@ -22,6 +23,37 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 
 /// Two-digit years from this one on are in the 1900s, as in POSIX.
 const PIVOT_YEAR: i16 = 69;
+
+/// What a column's times say of their zone. A local time means another moment when it gains or loses its offset.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Zone {
+    #[default]
+    Unstated,
+    Utc,
+    Elsewhere,
+}
+
+impl Zone {
+    /// The zone of a cell that [`read`] takes.
+    pub fn of(cell: &str) -> Self {
+        let time = cell.split_once(':').map_or("", |(_, time)| time);
+        match time.split_once(['+', '-']) {
+            Some((_, offset)) => Self::named(offset),
+            None if ["Z", "UTC", "GMT"].iter().any(|zone| time.ends_with(zone)) => Self::Utc,
+            None => Self::Unstated,
+        }
+    }
+
+    /// The zone with this name or offset.
+    pub fn named(name: &str) -> Self {
+        if name.ends_with("UTC") || name.bytes().all(|byte| b"+-0:Z".contains(&byte)) {
+            Self::Utc
+        } else {
+            Self::Elsewhere
+        }
+    }
+}
 
 /// A date with an optional time. `order` is for dates that do not show their own, and the flag says if it was used.
 pub(crate) fn read(cell: &str, order: DateOrder) -> Option<(f64, bool)> {

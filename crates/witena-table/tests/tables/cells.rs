@@ -167,6 +167,18 @@ fn a_query_is_read_as_its_training_file_was() {
 }
 
 #[test]
+fn a_local_time_cannot_gain_or_lose_its_offset_in_a_query() {
+    let [naive, utc, local] = ["2024-03-14 10:00", "2024-03-14 10:00Z", "2024-03-14 10:00-05:00"]
+        .map(|cell| column(&[cell], Conventions::default()));
+    let query = |trained: &Table, asked: &Table| {
+        asked.times_at(0, Some(&trained.times_at(0, None)?.spelling)).map(drop)
+    };
+    assert_refused(query(&local, &naive), "row 1, column `b`: this time has no time zone");
+    assert_refused(query(&naive, &local), "this time has a time zone");
+    assert!(query(&local, &utc).and(query(&utc, &naive)).is_ok());
+}
+
+#[test]
 fn a_query_in_another_unit_is_refused() {
     let kilos = column(&["3 kg"], Conventions::default()).numbers_at(0, None).unwrap().spelling;
     assert_eq!(

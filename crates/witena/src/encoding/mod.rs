@@ -9,6 +9,7 @@ mod gaps;
 pub(crate) mod learn;
 mod names;
 pub(crate) mod queries;
+pub(crate) mod survey;
 pub(crate) mod training;
 
 use std::fmt;

@@ -23,8 +23,7 @@ pub(super) fn is_id(name: &str) -> bool {
 
 /// Whether it is a name for the rows' own numbers.
 pub(super) fn labels_rows(name: &str) -> bool {
-    const LABELS: [&str; 14] = [
-        "",
+    const LABELS: [&str; 13] = [
         "index",
         "idx",
         "no",
@@ -39,7 +38,7 @@ pub(super) fn labels_rows(name: &str) -> bool {
         "rownumber",
         "identifier",
     ];
-    is_unnamed(name) || is_id(name) || LABELS.contains(&words(name).concat().as_str())
+    is_unnamed(name) || name == "#" || is_id(name) || LABELS.contains(&words(name).concat().as_str())
 }
 
 /// If it names a latitude, its other words, which its longitude shares.

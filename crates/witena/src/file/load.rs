@@ -15,7 +15,7 @@ use super::{
 };
 use crate::bundle::MOST_TARGETS;
 use crate::encoding::Encoder;
-use crate::encoding::training::MOST_INPUTS;
+use crate::encoding::survey::MOST_INPUTS;
 use crate::model::Engine;
 use crate::{BasisReport, Bundle, Error, KernelSpec, Model, Monitor, Result, Summary, Train};
 

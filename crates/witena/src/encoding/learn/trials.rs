@@ -20,6 +20,9 @@ const COUNTER_MARGIN: f64 = 0.002;
 /// In the variance that a column's gaps add, its estimated effect counts as this many rows with a gap.
 const EFFECT_ROWS: f64 = 3.0;
 
+/// Columns with gaps in the same rows share out their doubt over this many turns.
+const SWEEPS: usize = 8;
+
 impl Learner<'_> {
     /// Finishes the draft. A table with nothing to settle costs nothing; otherwise this returns the last pilot's process.
     pub fn refine(&mut self) -> Result<Option<Process>> {
@@ -139,6 +142,9 @@ impl Learner<'_> {
                 Encoder(inputs).through(&function, raws)
             })?;
             self.price_gaps(&gappy, &effects, &residuals);
+            if self.training.fixed_features {
+                self.distrust_gaps(&gappy);
+            }
         }
         if self.left_out.is_empty() {
             return Ok(());
@@ -163,38 +169,34 @@ impl Learner<'_> {
     fn price_gaps(&mut self, gappy: &[usize], effects: &[f64], residuals: &[f64]) {
         let Training { inputs, columns, .. } = &mut self.training;
         let mut excess: Vec<f64> = residuals.iter().map(|residual| residual * residual).collect();
-        for _ in 0..8 {
-            for (&d, effect) in gappy.iter().zip(effects) {
-                let (gaps, missing) = (&mut inputs[d].encoding.gaps, |row: &usize| columns[d][*row].is_nan());
-                let average = |gap: bool| {
-                    Spread::of((0..excess.len()).filter(|row| missing(row) == gap).map(|row| excess[row]))
-                        .mean
-                };
-                let (measured, count) = (gaps.doubt + average(true) - average(false), gaps.rows as f64);
+        let rows_of = |d: &usize| (0..excess.len()).filter(|&row| columns[*d][row].is_nan()).collect();
+        let (missing, mut total): (Vec<Vec<usize>>, f64) =
+            (gappy.iter().map(rows_of).collect(), excess.iter().sum());
+        for _ in 0..SWEEPS {
+            for ((&d, effect), missing) in gappy.iter().zip(effects).zip(&missing) {
+                let (gaps, count) = (&mut inputs[d].encoding.gaps, missing.len() as f64);
+                let own: f64 = missing.iter().map(|&row| excess[row]).sum();
+                let measured = gaps.doubt + own / count - (total - own) / (excess.len() as f64 - count);
                 let doubt = ((count * measured + EFFECT_ROWS * effect) / (count + EFFECT_ROWS))
                     .clamp(0.0, 4.0 * effect);
-                (0..excess.len()).filter(missing).for_each(|row| excess[row] -= doubt - gaps.doubt);
-                gaps.doubt = doubt;
+                let change = doubt - std::mem::replace(&mut gaps.doubt, doubt);
+                missing.iter().for_each(|&row| excess[row] -= change);
+                total -= count * change;
             }
         }
-        // With no feature to mark them, gaps would pull the function towards their rows at the value that stands in.
-        let Training { inputs, columns, target, fixed_features: true, .. } = &mut self.training else {
-            return;
-        };
+    }
+
+    /// With no feature to mark them, gaps would pull the function towards their rows at the value that stands in.
+    /// Any shift in their targets beyond chance is made doubt enough to prevent that.
+    fn distrust_gaps(&mut self, gappy: &[usize]) {
+        let Training { inputs, columns, target, .. } = &mut self.training;
         for &d in gappy {
-            let among = |gap: bool| {
-                Spread::of(
-                    target
-                        .values
-                        .iter()
-                        .zip(&*columns[d])
-                        .filter(|row| row.1.is_nan() == gap)
-                        .map(|row| *row.0),
-                )
-            };
-            let (gaps, shift) =
-                (&mut inputs[d].encoding.gaps, (among(true).mean - among(false).mean).powi(2));
-            gaps.surprise = (shift - 4.0 * among(true).sd.powi(2) / gaps.rows as f64).max(0.0);
+            let rows = target.values.iter().zip(&*columns[d]);
+            let [with, without] = [true, false]
+                .map(|gap| Spread::of(rows.clone().filter(|row| row.1.is_nan() == gap).map(|row| *row.0)));
+            let gaps = &mut inputs[d].encoding.gaps;
+            gaps.surprise =
+                ((with.mean - without.mean).powi(2) - 4.0 * with.sd.powi(2) / gaps.rows as f64).max(0.0);
             gaps.doubt += gaps.surprise * gaps.rows as f64;
         }
     }

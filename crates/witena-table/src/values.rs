@@ -1,40 +1,17 @@
-//! What a whole column holds, and its text as numbers or times.
+//! A column as numbers or times, under the convention that its cells, or else its user, settle.
 
 use std::borrow::Cow;
 
-use foldhash::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::cell::{self, number, time};
+use crate::cell::time::{self, Zone};
+use crate::cell::{self, number};
 use crate::column::{Cells, Texts};
 use crate::error::excerpt;
+use crate::kind::{Kind, kind_of, sample, usual_unit};
 use crate::limits::LARGEST_NUMBER;
 use crate::{Column, DateOrder, Decimal, Result, Table};
-
-/// Cells looked at to tell a column's kind.
-const SAMPLE: usize = 2000;
-
-/// With up to this many different numbers, a column may be categories such as 0, 1, 2 and 3+.
-const FEW_NUMBERS: usize = 12;
-
-/// With more different words than this, a column may be codes of which some happen to be all digits.
-const MANY_WORDS: usize = 10;
-
-/// What a column holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    /// Nothing but gaps.
-    Empty,
-    /// Numbers. Any stray word among them is an error when they are read.
-    Numbers,
-    /// Dates, with or without times; likewise.
-    Times,
-    /// Other text.
-    Text,
-    /// What its source declared to be categories.
-    Categories,
-}
 
 /// How a column's values were written, as far as that could matter in reading another file like it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +25,7 @@ pub struct Spelling {
     pub unit: String,
     /// The order of dates that do not show their own.
     pub date_order: Option<DateOrder>,
+    zone: Zone,
 }
 
 /// A column as numbers.
@@ -60,26 +38,13 @@ pub struct Values<'a> {
 }
 
 impl Table {
-    /// What the column at `position` holds.
-    pub fn kind_at(&self, position: usize) -> Kind {
-        match &self.columns[position].0 {
-            Cells::Numbers(values) | Cells::Times(values) if values.iter().all(|value| value.is_nan()) => {
-                Kind::Empty
-            }
-            Cells::Numbers(_) => Kind::Numbers,
-            Cells::Times(_) => Kind::Times,
-            Cells::Categories(_) => Kind::Categories,
-            Cells::Text(texts) => kind_of(&sample(texts)),
-        }
-    }
-
     /// The column at `position` as numbers; true and false are 1 and 0. `like` is how it was written in another
     /// file, which settles cells that could mean two things, and fixes the unit.
     pub fn numbers_at(&self, position: usize, like: Option<&Spelling>) -> Result<Values<'_>> {
         let column = Reading { table: self, position, like };
         let found = match &self.columns[position].0 {
             Cells::Numbers(values) => Values { values: values.into(), spelling: Spelling::default() },
-            Cells::Times(values) => {
+            Cells::Times(values, _) => {
                 return column.only_gaps(values, "this is a date, and a number is needed");
             }
             Cells::Text(texts) | Cells::Categories(texts) => column.numbers(texts)?,
@@ -99,24 +64,34 @@ impl Table {
     /// The column at `position` as seconds since 1970; `like` is as for [`numbers_at`](Self::numbers_at).
     pub fn times_at(&self, position: usize, like: Option<&Spelling>) -> Result<Values<'_>> {
         let column = Reading { table: self, position, like };
-        match &self.columns[position].0 {
-            Cells::Times(values) if first_too_large(values).is_some() => {
-                column.only_gaps(values, "these times are not all finite")
+        let (mut found, zone) = match &self.columns[position].0 {
+            Cells::Times(values, _) if first_too_large(values).is_some() => {
+                return column.only_gaps(values, "these times are not all finite");
             }
-            Cells::Times(values) => Ok(Values { values: values.into(), spelling: Spelling::default() }),
-            Cells::Numbers(values) => column.only_gaps(values, "this is a number, and a date is needed"),
-            Cells::Text(texts) | Cells::Categories(texts) => column.times(texts),
-        }
-    }
-}
-
-impl Column {
-    /// Whether it is numbers, some of which make sense only with a decimal comma.
-    pub(crate) fn has_decimal_commas(&self) -> bool {
-        let Cells::Text(texts) = &self.0 else { return false };
-        let mut cells = texts.iter().filter(|cell| !cell::lacks_value(cell)).take(SAMPLE);
-        cells.clone().all(|cell| number::written(cell, Decimal::Comma).is_some())
-            && cells.any(|cell| cell.contains(',') && number::written(cell, Decimal::Point).is_none())
+            Cells::Times(values, zone) => {
+                (Values { values: values.into(), spelling: Spelling::default() }, *zone)
+            }
+            Cells::Numbers(values) => {
+                return column.only_gaps(values, "this is a number, and a date is needed");
+            }
+            Cells::Text(texts) | Cells::Categories(texts) => (
+                column.times(texts)?,
+                texts.iter().find(|cell| !cell::lacks_value(cell)).map_or(Zone::Utc, Zone::of),
+            ),
+        };
+        let cause = match (like.map(|like| like.zone), zone) {
+            (Some(Zone::Elsewhere), Zone::Unstated) => {
+                "this time has no time zone, and those in training had one; give its offset"
+            }
+            (Some(Zone::Unstated), Zone::Elsewhere) => {
+                "this time has a time zone, and those in training had none; give it as they were"
+            }
+            _ => {
+                found.spelling.zone = zone;
+                return Ok(found);
+            }
+        };
+        column.only_gaps(&found.values, cause).map(drop).map(|()| found)
     }
 }
 
@@ -124,55 +99,6 @@ fn first_too_large(values: &[f64]) -> Option<usize> {
     let too_large = |value: &f64| value.abs() > LARGEST_NUMBER;
     // Counting is a vector loop, and searching is not.
     (values.iter().filter(|value| too_large(value)).count() > 0).then(|| values.iter().position(too_large))?
-}
-
-/// Cells with something in them, from all through the column.
-fn sample(texts: &Texts) -> Vec<&str> {
-    let spaced = |step: usize| {
-        (0..texts.len())
-            .step_by(step)
-            .map(|row| texts.get(row))
-            .filter(|cell| !cell::lacks_value(cell))
-            .take(2 * SAMPLE)
-            .collect()
-    };
-    let quick: Vec<_> = spaced((texts.len() / SAMPLE).max(1));
-    if quick.len() < SAMPLE / 10 { spaced(1) } else { quick }
-}
-
-/// The unit of most of `cells`.
-fn usual_unit<'a>(cells: &[&'a str]) -> &'a str {
-    let mut units: Vec<_> = cells.iter().filter_map(|cell| Some(number::either(cell)?.1)).collect();
-    units.sort_unstable();
-    units.chunk_by(|a, b| a == b).rev().max_by_key(|run| run.len()).map_or("", |run| run[0])
-}
-
-fn kind_of(cells: &[&str]) -> Kind {
-    let unit = usual_unit(cells);
-    let is_number = |cell: &&str| number::either(cell).is_some_and(|found| found.1 == unit);
-    let is_time = |cell: &&str| {
-        [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd]
-            .iter()
-            .any(|&order| time::read(cell, order).is_some())
-    };
-    let all_but_strays = |is_value: &dyn Fn(&&str) -> bool| {
-        let (values, words): (Vec<&str>, Vec<&str>) = cells.iter().copied().partition(is_value);
-        let different = |cells: &[&str]| cells.iter().collect::<HashSet<_>>().len();
-        let rare = words.len() <= (cells.len() / 20).max(if unit.is_empty() { 2 } else { 1 });
-        values.len() >= words.len()
-            && (rare || different(&values) > FEW_NUMBERS && different(&words) <= MANY_WORDS)
-    };
-    match () {
-        _ if cells.is_empty() => Kind::Empty,
-        // Rooms 1A and 1B are no amounts of A and B, however few there are.
-        _ if all_but_strays(&is_number)
-            && (unit.is_empty() || cells.len() > 3 || cells.iter().all(is_number)) =>
-        {
-            Kind::Numbers
-        }
-        _ if all_but_strays(&is_time) => Kind::Times,
-        _ => Kind::Text,
-    }
 }
 
 /// One column being read.
@@ -229,7 +155,7 @@ impl Reading<'_> {
         let decimal =
             decimal.filter(|&mark| mark == Decimal::Comma || cells.iter().any(|cell| cell.contains(',')));
         let points_group = decimal == Some(Decimal::Comma) && cells.iter().any(|cell| cell.contains('.'));
-        Ok(self.settle(values, Spelling { decimal, points_group, unit: unit.into(), date_order: None }))
+        Ok(self.settle(values, Spelling { decimal, points_group, unit: unit.into(), ..Spelling::default() }))
     }
 
     fn times(&self, texts: &Texts) -> Result<Values<'static>> {
