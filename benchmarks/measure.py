@@ -10,6 +10,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import timeit
@@ -36,8 +37,9 @@ class Run:
 
 
 def run(*command: object, limit: float = 1e6) -> Run:
+    notices = tempfile.TemporaryFile()  # noqa: SIM115
     started = time.perf_counter()
-    child = subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE)
+    child = subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE, stderr=notices)
     timer = threading.Timer(limit, child.kill)
     timer.start()
     assert child.stdout is not None
@@ -49,7 +51,8 @@ def run(*command: object, limit: float = 1e6) -> Run:
     if seconds >= limit:
         return Run(None, limit, megabytes)
     if status != 0:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
+        notices.seek(0)
+        sys.exit(f"failed: {' '.join(map(str, command))}\n{notices.read().decode()}")
     return Run(json.loads(output.splitlines()[-1]), seconds, megabytes)
 
 

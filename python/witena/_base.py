@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
 from typing import Any, ClassVar, Literal, Self, TypeAlias, overload
 
@@ -232,13 +232,13 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         return frame.names or by_position(len(frame.labels)), frame.cells
 
     def _fit_options(self, names: list[str]) -> dict[str, Any]:
-        options = self.get_params(deep=False) | {"model": self._model}
+        options = {field.name: getattr(self, field.name) for field in fields(self)} | {"model": self._model}
         for key, value in options.items():
             if value is not None and key in ("inputs", "ignore", "categories"):
                 options[key] = column_names(value, names)
             elif key.endswith("_column"):
                 options[key] = column_name(value, names)
-        return dict(options)
+        return options
 
     def _query_options(self) -> dict[str, Any]:
         return {

@@ -189,8 +189,8 @@ impl Spread {
     pub fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
         // Summing differences from the first value keeps the digits of columns far from zero.
         let first = values.clone().next().unwrap_or(0.0);
-        let (count, sum) = values.clone().fold((0.0f64, 0.0), |(n, sum), x| (n + 1.0, sum + (x - first)));
-        let shift = sum / count.max(1.0);
+        let (count, sum) = values.clone().fold((0usize, 0.0), |(n, sum), x| (n + 1, sum + (x - first)));
+        let (count, shift) = (count as f64, sum / count.max(1) as f64);
         let squares: f64 = values.map(|x| (x - first - shift).powi(2)).sum();
         Self { mean: first + shift, sd: (squares / count.max(1.0)).sqrt().abs() }
     }

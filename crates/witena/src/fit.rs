@@ -101,7 +101,7 @@ impl<'a> Job<'a> {
             }
         }?;
 
-        let Training { mut inputs, mut notices, target, noise, .. } = training;
+        let Training { mut inputs, mut notices, target, target_spread, noise, .. } = training;
         inputs.iter_mut().zip(shares).for_each(|(input, share)| input.importance = share);
         notices.extend(jittered.then_some(Notice::Jitter));
         let known_noise = settings.noise_sd_column.clone().zip(noise);
@@ -112,7 +112,7 @@ impl<'a> Job<'a> {
             method,
             rows: rows.len(),
             target: settings.target.trim().into(),
-            target_spread: Spread::of(target.values.iter().copied()),
+            target_spread,
             target_spelling: target.spelling,
             inputs,
             columns: self

@@ -77,6 +77,7 @@ pub(crate) fn read(cell: &str, order: DateOrder) -> Option<(f64, bool)> {
     Some((midnight(date) + seconds, by_order))
 }
 
+#[inline]
 fn midnight(date: Date) -> f64 {
     date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs() as f64
 }

@@ -36,26 +36,24 @@ impl Decoded {
 
     /// Adds the text of the next `length` bytes to `text`.
     pub fn read(&mut self, length: usize, text: &mut Vec<u8>) -> Result<(), String> {
-        self.block.clear();
-        let read = self
-            .input
-            .by_ref()
-            .take(length as u64)
-            .read_to_end(&mut self.block)
-            .map_err(|cause| cause.to_string())?;
+        // Bytes go straight into the text, and are taken out again only if they need decoding.
+        let start = text.len();
+        text.reserve(length);
+        let read =
+            self.input.by_ref().take(length as u64).read_to_end(text).map_err(|cause| cause.to_string())?;
         (self.taken, self.ended) = (self.taken + read as u64, read < length);
-        let ascii = if self.decoder.is_none() { Encoding::ascii_valid_up_to(&self.block) } else { 0 };
+        let ascii = if self.decoder.is_none() { Encoding::ascii_valid_up_to(&text[start..]) } else { 0 };
         if self.decoder.is_none() && ascii == read {
-            text.extend_from_slice(&self.block);
             return Ok(());
         }
+        self.block.clear();
+        self.block.extend(text.drain(start..));
         let decoder = self.decoder.get_or_insert_with(|| {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             detector.feed(&self.block[..read.min(ascii + DETECTION_SAMPLE)], false);
             // A Western country's domain settles close calls for Windows-1252. A byte-order mark overrules the guess.
             detector.guess(Some(b"fr"), Utf8Detection::Allow).new_decoder()
         });
-        let start = text.len();
         text.resize(start + decoder.max_utf8_buffer_length_without_replacement(read).unwrap_or(0), 0);
         let (result, _, written) =
             decoder.decode_to_utf8_without_replacement(&self.block, &mut text[start..], self.ended);

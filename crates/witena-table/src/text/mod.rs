@@ -89,9 +89,10 @@ impl Text {
                 .map(|column| grid.column(rows.clone(), column, keep_points))
                 .collect()
         };
-        let mut origin = Origin::new(source, header.clone(), options.conventions, &opening(false));
+        let plain = opening(false);
+        let mut origin = Origin::new(source, header.clone(), options.conventions, &plain);
         let keep_points = !from_sheet && (origin.decimal_commas || separator != b',');
-        origin.opening = opening(keep_points);
+        origin.opening = if keep_points { opening(true) } else { plain };
         let named = header.iter().rposition(|name| !name.trim().is_empty()).map_or(0, |last| last + 1);
         let cells = if from_sheet { 0..=usize::MAX } else { named..=header.len() };
         let layout = Layout { origin: Arc::new(origin), separator, cells, keep_points };
@@ -141,7 +142,7 @@ impl Text {
         rows_before: u64,
         mut proceed: impl FnMut(u64) -> Result<bool>,
     ) -> Result<()> {
-        let layout = self.layout.clone();
+        let (layout, threads) = (self.layout.clone(), rayon::current_num_threads());
         let begun = self.next_spans(self.current.0.rows.len() - self.current.1, rows_before)?;
         let mut pieces: Vec<_> = begun.iter().map(|span| layout.table(span)).collect();
         let (mut rows, mut wave) =
@@ -153,13 +154,13 @@ impl Text {
                 // Only a faulty chunk is kept, until the number of rows before it is known.
                 Ok(if layout.check(&span, 0).is_ok() { Ok(layout.table(&span)) } else { Err(span) })
             };
+            // Waves start small, as nothing can be parsed while the first is read.
+            let ahead = (2 * wave.len()).clamp(threads, CHUNKS_PER_THREAD * threads);
             let (parsed, next) = rayon::join(
                 || wave.into_par_iter().with_max_len(1).map(parse).collect::<Vec<Result<_>>>(),
                 || {
                     table.append(std::mem::take(&mut pieces));
-                    (0..CHUNKS_PER_THREAD * rayon::current_num_threads())
-                        .map_while(|_| self.next_chunk().transpose())
-                        .collect::<Result<Vec<_>>>()
+                    (0..ahead).map_while(|_| self.next_chunk().transpose()).collect::<Result<Vec<_>>>()
                 },
             );
             for piece in parsed {

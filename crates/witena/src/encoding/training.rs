@@ -18,6 +18,7 @@ pub(crate) struct Training<'a> {
     /// The table's rows that are used, unless all are.
     kept: Option<Vec<u32>>,
     pub target: Values<'a>,
+    pub target_spread: Spread,
     /// The known variance of each row's noise.
     pub noise: Option<Vec<f64>>,
     pub inputs: Vec<Input>,
@@ -52,6 +53,7 @@ impl<'a> Training<'a> {
             table,
             kept,
             target,
+            target_spread: Spread { mean: 0.0, sd: 0.0 },
             noise: None,
             inputs: Vec::new(),
             columns: Vec::new(),
@@ -60,7 +62,7 @@ impl<'a> Training<'a> {
         };
         let values = std::mem::take(&mut training.target.values);
         training.target.values = training.gather(values);
-        training.spread(&settings.target, &training.target.values)?;
+        training.target_spread = training.spread(&settings.target, &training.target.values)?;
         if let Some(name) = &settings.noise_sd_column {
             training.noise =
                 Some(training.gather(noise_variances(table, table.position(name)?)?.into()).into_owned());

@@ -11,8 +11,11 @@ use crate::encoding::training::Training;
 use crate::encoding::{Addition, Form, names};
 use crate::{Input, Method, Monitor, Result};
 
-/// Rows that describe a column, and those of them on which columns are compared.
+/// Rows that show a column's tails, for a warp.
 const SURVEYED_ROWS: usize = 2048;
+
+/// Rows on which columns are compared, and the products that this may cost.
+const COMPARED_ROWS: usize = 512;
 const COMPARED_CELLS: usize = 1 << 24;
 
 impl<'a> Learner<'a> {
@@ -24,7 +27,11 @@ impl<'a> Learner<'a> {
         monitor: &'a dyn Monitor,
     ) -> Result<Self> {
         let all: Vec<u32> = (0..training.rows() as u32).collect();
-        let surveyed = sample(&mut stream(seed, Purpose::Survey), &all, SURVEYED_ROWS);
+        let surveyed = sample(
+            &mut stream(seed, Purpose::Survey),
+            &all,
+            if method == Method::Auto { SURVEYED_ROWS } else { COMPARED_ROWS },
+        );
         let mut learner =
             Self { training, method, seed, monitor, surveyed, factors: Vec::new(), left_out: Vec::new() };
         let sorted: Vec<Vec<f64>> = learner
@@ -161,8 +168,10 @@ impl<'a> Learner<'a> {
         let Training { inputs, columns, fixed_features, .. } = &mut self.training;
         let numeric: Vec<usize> =
             (0..inputs.len()).filter(|&d| !matches!(inputs[d].encoding.form, Form::Category(_))).collect();
-        let compared =
-            self.surveyed.iter().take((COMPARED_CELLS / numeric.len().pow(2).max(1)).clamp(64, 512));
+        let compared = self
+            .surveyed
+            .iter()
+            .take((COMPARED_CELLS / numeric.len().pow(2).max(1)).clamp(64, COMPARED_ROWS));
         let samples: Vec<Vec<f64>> = columns
             .iter()
             .map(|column| compared.clone().map(|&row| column[row as usize]).collect())
