@@ -12,6 +12,11 @@ use crate::{Monitor, Result, Rows};
 const ROWS_CONDITIONED_ON: usize = 512;
 const ROWS_SWAPPED: usize = 128;
 
+/// Gives a value at each of some points.
+pub trait Function: Fn(&[&[f64]]) -> Result<Vec<f64>> + Sync {}
+
+impl<F: Fn(&[&[f64]]) -> Result<Vec<f64>> + Sync> Function for F {}
+
 /// A stand-in for a process on `rows`, from which `trend` was subtracted: the posterior mean on a random sample of
 /// the rows, which is cheap and keeps the broad shape that decides the answer.
 pub fn stand_in<'a>(
@@ -20,7 +25,7 @@ pub fn stand_in<'a>(
     rows: &Rows,
     seed: u64,
     monitor: &'a dyn Monitor,
-) -> Result<impl Fn(&[&[f64]]) -> Result<Vec<f64>> + Sync + use<'a>> {
+) -> Result<impl Function + use<'a>> {
     let posterior = process.condition(&some_of(rows, ROWS_CONDITIONED_ON, seed), monitor)?;
     Ok(move |points: &[&[f64]]| {
         Ok(posterior.means(points, monitor)?.iter().zip(points).map(|(mean, x)| mean + trend.at(x)).collect())

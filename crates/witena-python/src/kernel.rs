@@ -50,10 +50,6 @@ impl Kernel {
         Self::checked(self.0.clone() * other.0.clone())
     }
 
-    fn __str__(&self) -> String {
-        self.0.to_string()
-    }
-
     fn __repr__(&self) -> String {
         self.0.to_string()
     }

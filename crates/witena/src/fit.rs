@@ -60,8 +60,6 @@ struct Outcome {
     jittered: bool,
 }
 
-type Function<'a> = dyn Fn(&[&[f64]]) -> witena_core::Result<Vec<f64>> + Sync + 'a;
-
 impl<'a> Job<'a> {
     fn run(&self) -> Result<Model> {
         let Self { settings, method, monitor, .. } = *self;
@@ -87,13 +85,13 @@ impl<'a> Job<'a> {
         } else {
             self.processes(&training, &mut rows, &mut trend, start)?
         };
-        let shares = |function: &Function| {
+        let shares = |function: &dyn importance::Function| {
             importance::shares(&raw_sample, settings.seed, |raws| {
                 Encoder(&training.inputs).through(function, raws)
             })
         };
         let shares = match &engine {
-            Engine::Basis(basis) => shares(&|points| {
+            Engine::Basis(basis) => shares(&|points: &[&[f64]]| {
                 Ok(basis.predict(points, monitor)?.iter().map(|answer| answer.mean).collect())
             }),
             Engine::Committee(committee) => {

@@ -2,7 +2,8 @@
 
 use super::search::Search;
 use crate::committee::sites::{Repeats, Sites};
-use crate::expert::{Posterior, Process};
+use crate::expert::Process;
+use crate::importance::Function;
 use crate::numerics::random::{Purpose, sample, stream};
 use crate::{Monitor, Result, Rows};
 
@@ -19,8 +20,8 @@ pub struct Pilot {
     pub process: Process,
     /// Nats per row on held-out rows. Pilots for the same targets and seed meet the same rows.
     pub loss: f64,
-    /// The rows that it was trained on, in random order.
-    used: Vec<u32>,
+    /// The rows that its function is conditioned on.
+    seen: Vec<u32>,
 }
 
 impl Pilot {
@@ -30,35 +31,23 @@ impl Pilot {
         let some = rows.select(&used);
         let sites = Sites::new(&some, Repeats::PooledWithoutCopies);
         let search = Search::glance(&sites, seed, monitor)?;
-        Ok(Self { process: search.rough_process().clone(), loss: search.rough_scores()?.loss, used })
+        let seen = used[..used.len().min(ROWS_CONDITIONED_ON)].to_vec();
+        Ok(Self { process: search.rough_process().clone(), loss: search.rough_scores()?.loss, seen })
     }
 
-    /// Its function, for the same `rows` that it was fitted to.
-    pub fn function<'a>(
+    /// Its function, for the same `rows` that it was fitted to, and what that leaves of each of their targets
+    /// without having seen the row.
+    pub fn condition<'a>(
         &self,
         rows: &Rows,
         monitor: &'a dyn Monitor,
-    ) -> Result<impl Fn(&[&[f64]]) -> Result<Vec<f64>> + Sync + use<'a>> {
-        let posterior = self.posterior(rows, monitor)?;
-        Ok(move |points: &[&[f64]]| posterior.means(points, monitor))
-    }
-
-    /// What its function leaves of each target of `rows`, without having seen that row.
-    pub fn residuals(&self, rows: &Rows, monitor: &dyn Monitor) -> Result<Vec<f64>> {
-        let (posterior, points): (_, Vec<_>) =
-            (self.posterior(rows, monitor)?, (0..rows.len()).map(|i| rows.inputs(i)).collect());
+    ) -> Result<(impl Function + use<'a>, Vec<f64>)> {
+        let posterior = self.process.condition(&rows.select(&self.seen), monitor)?;
+        let points: Vec<_> = (0..rows.len()).map(|i| rows.inputs(i)).collect();
         let mut residuals = posterior.means(&points, monitor)?;
         residuals.iter_mut().enumerate().for_each(|(i, mean)| *mean = rows.target(i) - *mean);
-        let seen = posterior.leave_one_out(self.seen().len(), monitor)?;
-        self.seen().iter().zip(seen).for_each(|(&row, residual)| residuals[row as usize] = residual.error);
-        Ok(residuals)
-    }
-
-    fn seen(&self) -> &[u32] {
-        &self.used[..self.used.len().min(ROWS_CONDITIONED_ON)]
-    }
-
-    fn posterior(&self, rows: &Rows, monitor: &dyn Monitor) -> Result<Posterior> {
-        self.process.condition(&rows.select(self.seen()), monitor)
+        let left_out = posterior.leave_one_out(self.seen.len(), monitor)?;
+        self.seen.iter().zip(left_out).for_each(|(&row, residual)| residuals[row as usize] = residual.error);
+        Ok((move |points: &[&[f64]]| posterior.means(points, monitor), residuals))
     }
 }

@@ -62,6 +62,10 @@ impl Default for Form {
 }
 
 impl Form {
+    fn categories(&self) -> Option<&Categories> {
+        if let Self::Category(categories) = self { Some(categories) } else { None }
+    }
+
     /// `number`, `time`, `category`, `latitude` or `longitude`.
     pub fn name(&self) -> &'static str {
         match self {

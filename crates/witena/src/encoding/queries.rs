@@ -138,7 +138,7 @@ impl<'a> Queries<'a> {
     }
 
     fn is_category(&self, d: usize) -> bool {
-        matches!(self.encoder.0[d].encoding.form, Form::Category(_))
+        self.encoder.0[d].encoding.form.categories().is_some()
     }
 
     fn is_unseen(&self, d: usize, row: usize) -> bool {

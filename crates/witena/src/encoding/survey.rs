@@ -124,9 +124,11 @@ impl<'a> Training<'a> {
                 }
             }
         }
-        let levels = self.inputs.iter().flat_map(|input| {
-            if let Form::Category(found) = &input.encoding.form { found.levels() } else { &[] }
-        });
+        let levels = self
+            .inputs
+            .iter()
+            .filter_map(|input| input.encoding.form.categories())
+            .flat_map(Categories::levels);
         if levels.clone().count() > MOST_LEVELS.0 || levels.map(String::len).sum::<usize>() > MOST_LEVELS.1 {
             let (count, megabytes) = (MOST_LEVELS.0, MOST_LEVELS.1 >> 20);
             return self.refuse(format!("the categories are past the limit of {count} levels, or {megabytes} MiB of names; ignore the largest"));

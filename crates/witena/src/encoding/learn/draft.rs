@@ -8,7 +8,7 @@ use witena_core::numerics::random::{Purpose, sample, stream};
 use super::Learner;
 use crate::encoding::gaps::Gaps;
 use crate::encoding::training::Training;
-use crate::encoding::{Addition, Form, names};
+use crate::encoding::{Addition, Categories, Form, names};
 use crate::{Input, Method, Monitor, Result};
 
 /// Rows that show a column's tails, for a warp.
@@ -76,13 +76,8 @@ impl<'a> Learner<'a> {
         let timed: Vec<usize> = (0..inputs.len())
             .filter(|&d| automatic && matches!(inputs[d].encoding.form, Form::Time(_)))
             .collect();
-        let levels = |d: usize| {
-            if let Form::Category(categories) = &inputs[d].encoding.form {
-                categories.levels().len()
-            } else {
-                0
-            }
-        };
+        let levels =
+            |d: usize| inputs[d].encoding.form.categories().map_or(0, |categories| categories.levels().len());
         if timed.is_empty() && !inputs.iter().any(is_warped) && (0..inputs.len()).all(|d| levels(d) <= 2) {
             return Ok(());
         }
@@ -150,7 +145,7 @@ impl<'a> Learner<'a> {
     pub(super) fn leave_out(&mut self, fit: &Additive) {
         self.left_out.clear();
         for ((input, factor), effects) in self.training.inputs.iter().zip(&self.factors).zip(&fit.effects) {
-            if matches!(&input.encoding.form, Form::Category(categories) if categories.has_offsets()) {
+            if input.encoding.form.categories().is_some_and(Categories::has_offsets) {
                 self.left_out.resize(factor.codes.len(), Addition::default());
                 for ((change, &code), residual) in
                     self.left_out.iter_mut().zip(&factor.codes).zip(&fit.residuals)
@@ -167,7 +162,7 @@ impl<'a> Learner<'a> {
     fn describe(&mut self, sorted: Vec<Vec<f64>>) {
         let Training { inputs, columns, fixed_features, .. } = &mut self.training;
         let numeric: Vec<usize> =
-            (0..inputs.len()).filter(|&d| !matches!(inputs[d].encoding.form, Form::Category(_))).collect();
+            (0..inputs.len()).filter(|&d| inputs[d].encoding.form.categories().is_none()).collect();
         let compared = self
             .surveyed
             .iter()

@@ -134,9 +134,9 @@ impl Learner<'_> {
 
     fn learn_from(&mut self, pilot: &Pilot, gaps: bool) -> Result<()> {
         let rows = self.centred_rows(None);
-        let residuals = pilot.residuals(&rows, self.monitor)?;
+        let (function, residuals) = pilot.condition(&rows, self.monitor)?;
         if gaps {
-            let (inputs, function) = (&self.training.inputs, pilot.function(&rows, self.monitor)?);
+            let inputs = &self.training.inputs;
             let gappy: Vec<usize> = (0..inputs.len()).filter(|&d| inputs[d].encoding.gaps.rows > 0).collect();
             let effects = importance::effects(&self.raw_sample(), &gappy, self.seed, |raws| {
                 Encoder(inputs).through(&function, raws)
