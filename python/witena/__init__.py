@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from witena import kernels
 from witena._native import VERSION
+from witena._report import Report
 from witena.exceptions import (
     DataError,
     ModelFileError,
@@ -33,6 +34,7 @@ __all__ = [
     "ModelFileError",
     "NumericalError",
     "Regressor",
+    "Report",
     "SettingsError",
     "TooLargeError",
     "WitenaError",

@@ -1,5 +1,6 @@
 """What the four estimators share: scikit-learn's contract on one side, and the native module on the other."""
 
+import copy
 import json
 import warnings
 from collections.abc import Iterable
@@ -40,47 +41,28 @@ ATTRIBUTES = {
 }
 
 
+class _HiddenUnlessSet:
+    """scikit-learn takes whatever has a `transform` for a transformer, so an unset one is no attribute."""
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        if instance is None:
+            return None
+        if (value := vars(instance).get("transform")) is None:
+            raise AttributeError("no transform is set")
+        return value
+
+    def __set__(self, instance: object, value: Literal["log", "logit"] | None) -> None:
+        vars(instance)["transform"] = value
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
-class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """The parameters and methods of every witena estimator.
-
-    Parameters
-    ----------
-    inputs, ignore, categories : column names or positions
-        The columns to predict from (default: all), those to leave out, and those to take as categories even
-        if they look like numbers, dates or free text.
-    decimal : {"point", "comma"}
-        The decimal mark, for a column of text whose numbers could be read with either.
-    date_order : {"dmy", "mdy", "ymd"}
-        For a column of text whose dates could be read in several orders.
-    seed : int
-        Seeds every random choice.
-    threads : int
-        Default: one per core. Results are the same for any number.
-    progress : bool
-        Whether `fit` shows a progress bar.
-
-    Attributes
-    ----------
-    kernel_ : witena.kernels.Kernel
-        The fitted kernel, with every value given. The basis model has none.
-    noise_variance_ : float
-        On top of any noise that is known for each row.
-    log_evidence_ : float or None
-        The log marginal likelihood. The default model does not need it, and leaves it to `evidence`.
-    feature_importances_ : array of shape (n_features_in_,)
-        Each column's share of how far predictions move when it is swapped between rows.
-    held_out_scores_ : dict or None
-        What `evaluate` gives, on training rows held out one at a time.
-    info_ : dict
-        All that `witena info --json` prints.
-
-    With several targets each of these is a list, or an array with a row, for each target.
-    """
+class Predictor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Fitting, predicting and scoring. `Estimator` describes the parameters."""
 
     inputs: Columns = None
     ignore: Columns = None
     categories: Columns = None
+    transform: _HiddenUnlessSet = _HiddenUnlessSet()
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     seed: int = 0
@@ -98,23 +80,11 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         # A refit that fails must not leave the last model behind under new columns.
         for name in [name for name in vars(self) if name.endswith("_") or name == "_models"]:
             delattr(self, name)
-        if y is None:
-            validate_data(self, X, y)
-        frame = as_frame(X)
-        columns = self._training_columns(X, frame)
-        values = columns_of(y, "y")
-        check_consistent_length(columns[1], values)
-        targets = _target_names(y, values.shape[1], columns[0])
-        parts, options = [columns, (targets, values)], self._fit_options(columns[0])
-        if noise_sd is not None:
-            if options.get("noise_sd_column") is not None:
-                raise SettingsError("give the known noise as noise_sd or as noise_sd_column, not as both")
-            options["noise_sd_column"] = unused(NOISE_COLUMN, columns[0] + targets)
-            parts.append(_noise(options["noise_sd_column"], noise_sd, len(values)))
+        parts, targets, options = self._training_table(X, y, noise_sd)
         with progress_bar(self.progress) as show:
             models = Models.fit(parts, targets, options | {"progress": show})
-        self._adopt(models, columns[0], named=frame is not None and frame.names is not None)
-        _warn(notice for info in self._infos for notice in info["notices"])
+        self._adopt(models, parts[0][0], named=_frame_names(X) is not None)
+        warn(notice for info in self._infos for notice in info["notices"])
         return self
 
     @overload
@@ -148,13 +118,13 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             raise SettingsError("at most one of return_std and return_cov can be asked for")
         parts, options = self._queries(X, noise_sd), self._query_options()
         found, notices = self._models.predict(parts, options)
-        _warn(notices)
+        warn(notices)
         mean, sd = found[:, MEAN], found[:, SD_LATENT if latent else SD]
         if not return_cov:
-            return (_by_row(mean), _by_row(sd)) if return_std else _by_row(mean)
+            return (by_row(mean), by_row(sd)) if return_std else by_row(mean)
         covariance = self._models.covariance(parts, found[:, SD_LATENT], options)
         np.einsum("tii->ti", covariance)[:] = sd**2
-        return _by_row(mean), _by_row(covariance)
+        return by_row(mean), by_row(covariance)
 
     def predict_interval(
         self, X: Any, level: float = 0.95, *, noise_sd: ArrayLike | None = None
@@ -165,8 +135,8 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         """
         parts = self._queries(X, noise_sd)
         found, notices = self._models.predict(parts, self._query_options() | {"level": level})
-        _warn(notices)
-        return _by_row(found[:, LOWER]), _by_row(found[:, UPPER])
+        warn(notices)
+        return by_row(found[:, LOWER]), by_row(found[:, UPPER])
 
     def evaluate(
         self, X: Any, y: ArrayLike, level: float = 0.95, *, noise_sd: ArrayLike | None = None
@@ -175,16 +145,11 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
 
         These judge the error bars too, where `score` gives only R².
         """
-        parts, targets = self._queries(X, noise_sd), [info["target"] for info in self._infos]
-        names, cells = parts[0]
-        if sorted(given := _frame_names(y) or []) == sorted(targets):
-            targets = given
-        parts[0] = ([unused(name, targets) for name in names], cells)
         scores, notices = self._models.scores(
-            [*parts, (targets, columns_of(y, "y"))], self._query_options() | {"level": level}
+            self._labelled(X, y, noise_sd), self._query_options() | {"level": level}
         )
-        _warn(notices)
-        return _one_or_all(json.loads(scores))
+        warn(notices)
+        return one_or_all(json.loads(scores))
 
     def evidence(self, query: Any = None) -> Any:
         """The evidence as a dict, or a list of them for several targets.
@@ -195,7 +160,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         jointly.
         """
         check_is_fitted(self)
-        return _one_or_all(
+        return one_or_all(
             json.loads(
                 self._models.evidence(None if query is None else self._queries(query), self._query_options())
             )
@@ -216,6 +181,13 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             )
         self._models.save(path, options)
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters, by name."""
+        shown = copy.copy(self)
+        shown.transform = "log"
+        found: dict[str, Any] = BaseEstimator.get_params(shown, deep)
+        return found | {name: vars(self)[name] for name in found.keys() & {"transform"}}
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_models")
 
@@ -223,6 +195,23 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def _training_table(
+        self, X: Any, y: ArrayLike, noise_sd: ArrayLike | None
+    ) -> tuple[list[Part], list[str], dict[str, Any]]:
+        """The table to fit, with `X` first; its targets; and the options."""
+        if y is None:
+            validate_data(self, X, y)
+        columns, values = self._training_columns(X, as_frame(X)), columns_of(y, "y")
+        check_consistent_length(columns[1], values)
+        targets = _target_names(y, values.shape[1], columns[0])
+        parts, options = [columns, (targets, values)], self._fit_options(columns[0])
+        if noise_sd is not None:
+            if options.get("noise_sd_column") is not None:
+                raise SettingsError("give the known noise as noise_sd or as noise_sd_column, not as both")
+            options["noise_sd_column"] = unused(NOISE_COLUMN, columns[0] + targets)
+            parts.append(_noise(options["noise_sd_column"], noise_sd, len(values)))
+        return parts, targets, options
 
     def _training_columns(self, X: Any, frame: Frame | None) -> Part:
         if frame is None:
@@ -232,7 +221,9 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         return frame.names or by_position(len(frame.labels)), frame.cells
 
     def _fit_options(self, names: list[str]) -> dict[str, Any]:
-        options = {field.name: getattr(self, field.name) for field in fields(self)} | {"model": self._model}
+        options = {field.name: getattr(self, field.name, None) for field in fields(self)} | {
+            "model": self._model
+        }
         for key, value in options.items():
             if value is not None and key in ("inputs", "ignore", "categories"):
                 options[key] = column_names(value, names)
@@ -252,14 +243,14 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         self._models, self._names, self.n_features_in_ = models, names, len(names)
         if named:
             self.feature_names_in_ = np.array(names, dtype=object)
-        self.info_ = _one_or_all(self._infos)
+        self.info_ = one_or_all(self._infos)
         shares = [[info["importance"].get(name.strip(), 0.0) for name in names] for info in self._infos]
-        self.feature_importances_ = np.array(_one_or_all(shares))
+        self.feature_importances_ = np.array(one_or_all(shares))
         if "kernel" in self._infos[0]:
-            self.kernel_ = _one_or_all([Kernel(info["kernel"]) for info in self._infos])
+            self.kernel_ = one_or_all([Kernel(info["kernel"]) for info in self._infos])
         for attribute, key in ATTRIBUTES.items():
             if key in self._infos[0]:
-                setattr(self, attribute, _one_or_all([_as_arrays(info[key]) for info in self._infos]))
+                setattr(self, attribute, one_or_all([_as_arrays(info[key]) for info in self._infos]))
 
     def _queries(self, X: Any, noise_sd: ArrayLike | None = None) -> list[Part]:
         if not self.__sklearn_is_fitted__():
@@ -271,6 +262,14 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             names, cells = parts[0]
             parts = [([unused(other, [name]) for other in names], cells), _noise(name, noise_sd, len(cells))]
         return parts
+
+    def _labelled(self, X: Any, y: ArrayLike, noise_sd: ArrayLike | None) -> list[Part]:
+        """Queries with their targets."""
+        parts, targets = self._queries(X, noise_sd), [info["target"] for info in self._infos]
+        names, cells = parts[0]
+        if sorted(given := _frame_names(y) or []) == sorted(targets):
+            targets = given
+        return [([unused(name, targets) for name in names], cells), *parts[1:], (targets, columns_of(y, "y"))]
 
     def _query_columns(self, X: Any) -> Part:
         named = hasattr(self, "feature_names_in_")
@@ -311,12 +310,12 @@ def _noise(name: str, sd: ArrayLike, rows: int) -> Part:
     return [name], columns_of(np.full(rows, sd) if np.ndim(sd) == 0 else sd, "noise_sd")
 
 
-def _by_row(values: Array) -> Array:
+def by_row(values: Array) -> Array:
     """Moves the targets' axis from first to last, or drops it if there is one target."""
     return values[0].copy() if len(values) == 1 else np.moveaxis(values, 0, -1).copy()
 
 
-def _one_or_all(values: list[Any]) -> Any:
+def one_or_all(values: list[Any]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
@@ -326,6 +325,6 @@ def _as_arrays(value: Any) -> Any:
     return np.array(value, dtype=np.float64) if isinstance(value, list) else value
 
 
-def _warn(notices: Iterable[str]) -> None:
+def warn(notices: Iterable[str]) -> None:
     for notice in dict.fromkeys(notices):
         warnings.warn(notice, WitenaWarning, stacklevel=3)

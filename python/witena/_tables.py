@@ -95,3 +95,12 @@ def columns_of(values: Any, what: str) -> Any:
         raise DataError(f"{what} holds dates or durations; give it as numbers, in a unit of your choice")
     array = check_array(unmasked(values), ensure_2d=False, input_name=what, **ARRAY_CHECKS)
     return aligned(array.reshape(len(array), -1))
+
+
+def labels_of(values: Any) -> Any:
+    """A number for each different value, as a matrix of one column. A missing value is a gap."""
+    # It takes a while to import, and arrays need it for nothing else.
+    import pyarrow
+
+    codes = pyarrow.array(np.asarray(values).ravel(), from_pandas=True).dictionary_encode().indices
+    return codes.to_numpy(zero_copy_only=False).astype(np.float64).reshape(-1, 1)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Literal
 
-from witena._base import NOISE_COLUMN, Estimator
+from witena._base import NOISE_COLUMN
+from witena._estimator import Estimator
 from witena._names import Column, by_position
 from witena._native import Kernel, Models
 
@@ -202,6 +203,7 @@ def load(path: str | PathLike[str]) -> Estimator:
     info = json.loads(models.info())[0]
     kinds = (Regressor, GPRegressor, CommitteeRegressor, BasisRegressor)
     estimator = next(kind for kind in kinds if kind._model == info["model"])(seed=info["seed"])
+    estimator.transform = None if info["transform"] == "none" else info["transform"]
     names = info["table_columns"]
     # A `noise_sd` array was put after the columns of X.
     if names[-1:] == [info.get("noise_sd_column")] and names[-1].rstrip("_") == NOISE_COLUMN:

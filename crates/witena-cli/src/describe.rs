@@ -1,16 +1,11 @@
 //! Models and scores, in words.
 
-use witena::{
-    BasisReport, Grid, Mean, Method, Model, Neighbours, PredictSettings, Procedure, Rule, Scores, Train,
-};
+use witena::{BasisReport, Folds, Grid, Model, PredictSettings, Scores};
 
-use crate::format::{count, grid, number};
+use crate::format::{count, grid, number, short};
 
 const IMPORTANCE_BAR: f64 = 24.0;
 const MOST_INPUTS_SHOWN: usize = 30;
-
-/// Longer kernels are shown by their form alone; `info` prints them whole.
-const LONGEST_KERNEL_SHOWN: usize = 90;
 
 /// What was chosen, how well it did, and which inputs matter.
 pub fn summary(model: &Model) -> String {
@@ -21,7 +16,8 @@ pub fn summary(model: &Model) -> String {
     sections.extend(model.basis().and_then(search));
     if let Some(held_out) = &summary.account.held_out {
         sections.push(format!(
-            "On training rows held out one at a time (the sd of {target} is {})\n{}",
+            "On training rows held out one at a time{} (the sd of {target} is {})\n{}",
+            if summary.added_rows > 0 { ", before any were added" } else { "" },
             number(summary.target_spread.sd),
             scores(held_out, PredictSettings::default().level)
         ));
@@ -33,11 +29,11 @@ pub fn summary(model: &Model) -> String {
 }
 
 /// A text for each model, under its target's name if there are several.
-pub fn by_target(models: &[Model], texts: impl Iterator<Item = String>) -> String {
-    let headed = |(model, text): (&Model, String)| {
-        if models.len() == 1 { text } else { format!("{}\n{text}", model.summary().target) }
+pub fn by_target(targets: &[String], texts: impl Iterator<Item = String>) -> String {
+    let headed = |(target, text): (&String, String)| {
+        if targets.len() == 1 { text } else { format!("{target}\n{text}") }
     };
-    models.iter().zip(texts).map(headed).collect::<Vec<_>>().join("\n\n")
+    targets.iter().zip(texts).map(headed).collect::<Vec<_>>().join("\n\n")
 }
 
 /// Each score with its meaning, for intervals of this `level`.
@@ -54,6 +50,21 @@ pub fn scores(scores: &Scores, level: f64) -> String {
     grid(rows.map(|(name, value, meaning)| vec![name.into(), value, meaning.into()]))
 }
 
+/// The name of a way to hold rows out, and a sentence on what `count` such folds were.
+pub fn folds(folds: &Folds, count: usize) -> (&'static str, String) {
+    let (name, made_of) = match folds {
+        Folds::Consecutive { .. } => ("consecutive", "consecutive rows".into()),
+        Folds::Groups { column, .. } => ("groups", format!("whole groups of {column}")),
+        Folds::Blocks { .. } => ("blocks", "spatial blocks".into()),
+        Folds::LeaveOneOut => {
+            let note = "Leave-one-out in closed form: the hyperparameters, mean and encoding are kept from all rows, so the scores are a little kind";
+            return ("loo", note.into());
+        }
+        _ => ("random", "random rows".to_owned()),
+    };
+    (name, format!("{count} folds of {made_of}, with everything relearned for each"))
+}
+
 /// How the inputs are read, unless all are plain numbers.
 fn columns(model: &Model) -> Option<String> {
     let (plain, others): (Vec<_>, Vec<_>) =
@@ -63,85 +74,8 @@ fn columns(model: &Model) -> Option<String> {
     (!others.is_empty()).then(|| format!("How the columns are read\n{}", grid(rows.chain(rest))))
 }
 
-type Line = (&'static str, String);
-
 fn choices(model: &Model) -> String {
-    let summary = model.summary();
-    let mut lines = model.basis().map(basis).unwrap_or_default();
-    lines.extend(summary.procedure.iter().flat_map(|procedure| processes(model, procedure)));
-    let pooled = model.pooled_rows() < summary.rows;
-    lines.extend(
-        pooled.then(|| ("repeats", format!("pooled, which leaves {}", count(model.pooled_rows(), "row")))),
-    );
-    let intervals =
-        if model.is_calibrated() { "calibrated on held-out rows" } else { "the textbook posterior's" };
-    lines.push(("error bars", intervals.into()));
-    lines.extend(summary.account.log_evidence.map(|value| ("log evidence", format!("{value:.3}"))));
-    grid(lines.into_iter().map(|(name, value)| vec![name.into(), value]))
-}
-
-fn processes(model: &Model, procedure: &Procedure) -> Vec<Line> {
-    let (summary, individual) = (model.summary(), procedure.train == Train::Individual);
-    let method = match summary.method {
-        Method::Gp => "gp: the exact Gaussian process".into(),
-        Method::Committee => {
-            let values = if individual { "each with its own hyperparameters" } else { "with one kernel" };
-            format!("committee: Gaussian processes on {}, {values}", count(model.modules(), "module"))
-        }
-        _ => "auto: Gaussian processes, with the kernel chosen from the data".into(),
-    };
-    let kernel = model.kernel().map_or(String::new(), |kernel| {
-        let rounded = format!("{kernel:.3}");
-        if rounded.len() <= LONGEST_KERNEL_SHOWN && !individual { rounded } else { format!("{kernel:#}") }
-    });
-    let own = model.module_hyperparameters().into_iter().map(|(_, variance)| (variance, variance));
-    let noise = match own.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
-        Some((least, most)) => format!("from {} to {}", number(least.sqrt()), number(most.sqrt())),
-        None => number(model.noise_variance().sqrt()),
-    };
-    let known =
-        model.noise_sd_column().map_or(String::new(), |column| format!(", on top of column {column}"));
-    let mean = match summary.mean {
-        Mean::Zero => "zero".into(),
-        Mean::Constant => format!("constant, {}", number(summary.trend.level)),
-        Mean::Linear => "linear in the inputs".to_owned(),
-    };
-    let curves = if summary.trend.curves.is_some() { ", plus a smooth curve for each input" } else { "" };
-    let experts = match (procedure.rule, model.neighbours()) {
-        (Rule::Local, Some(Neighbours { near, .. })) if near >= model.pooled_rows() => {
-            "from all training rows".into()
-        }
-        (Rule::Local, Some(Neighbours { near, far })) if near == far => {
-            format!("from each query's {near} nearest rows")
-        }
-        (Rule::Local, Some(Neighbours { near, far })) => {
-            format!("from each query's {near} nearest rows, or {far} in a gap")
-        }
-        (Rule::Bcm, _) => format!("by the rule bcm, in blocks of {} queries", procedure.query_size),
-        (rule, _) => format!("by the rule {}", rule.name()),
-    };
-    vec![
-        ("model", method),
-        ("kernel", kernel),
-        ("noise sd", noise + &known),
-        ("mean", mean + curves),
-        ("predictions", experts),
-    ]
-}
-
-fn basis(report: &BasisReport) -> Vec<Line> {
-    let place = if report.centres_from_rows { "at training rows" } else { "on a grid" };
-    let mut lines = vec![
-        ("model", format!("basis: an intercept and {} {place}", count(report.bumps, "Gaussian bump"))),
-        ("width", format!("{} of the domain", short(report.width))),
-        ("noise sd", number(report.noise_sd)),
-    ];
-    match report.priors {
-        Some(priors) => lines
-            .extend([("prior sd", number(priors.prior_sd)), ("intercept sd", number(priors.intercept_sd))]),
-        None => lines.push(("penalty", short(report.penalty))),
-    }
-    lines
+    grid(witena_report::choices(model).into_iter().map(|(name, value)| vec![name.into(), value]))
 }
 
 /// What the basis model chose among, with its choice starred.
@@ -165,11 +99,6 @@ fn search(report: &BasisReport) -> Option<String> {
     };
     (!report.evidence_by_width.is_empty())
         .then(|| format!("Log evidence by width\n{}", grid(report.evidence_by_width.iter().map(row))))
-}
-
-/// A setting as it might be typed: no more than four digits, and no zeros to pad it.
-fn short(value: f64) -> String {
-    format!("{:?}", format!("{value:.3e}").parse().unwrap_or(value)).trim_end_matches(".0").into()
 }
 
 fn importance(model: &Model) -> String {

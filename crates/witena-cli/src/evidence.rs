@@ -8,7 +8,7 @@ use witena::{Bundle, Evidence};
 use crate::console::Console;
 use crate::failure::Outcome;
 use crate::format::{grid, number};
-use crate::tables::{self, TableOptions};
+use crate::tables::TableOptions;
 use crate::{describe, json};
 
 const MOST_MODULES_SHOWN: usize = 40;
@@ -30,10 +30,9 @@ pub struct Options {
 impl Options {
     pub fn run(&self, console: &Console) -> Outcome {
         let models = Bundle::load(&self.model)?;
-        let read = |path: &PathBuf| {
-            tables::read_all(&mut self.reading.open_for(path, &models[0], console)?, console)
-        };
-        let queries = self.query.as_ref().map(read).transpose()?;
+
+        let queries =
+            self.query.as_ref().map(|path| self.reading.read_for(path, &models[0], console)).transpose()?;
         let mut found = Vec::new();
         for model in models.iter() {
             console.show("Summing the evidence", found.len() as f64 / models.len() as f64);
@@ -44,10 +43,10 @@ impl Options {
         if self.json {
             let objects =
                 found.iter().map(|(model, evidence, exact)| json::evidence(model, evidence, *exact));
-            return console.print(json::by_target(&models, objects));
+            return console.print(json::by_target(&models.targets(), objects));
         }
         console.print(describe::by_target(
-            &models,
+            &models.targets(),
             found.iter().map(|(_, evidence, exact)| text(evidence, *exact)),
         ))
     }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use witena::Error;
+use witena_table::OutputFile;
 
 pub const INTERRUPTED: u8 = 130;
 
@@ -46,6 +47,16 @@ impl Failure {
             _ => 1,
         }
     }
+}
+
+/// Finds out before the work, and not after it, whether `output` can be written.
+pub fn check_output(output: &Path, inputs: &[&Path]) -> Outcome {
+    refuse_overwriting(output, inputs)?;
+    // A pipe can be opened only once.
+    if output.is_file() || output.is_dir() || !output.exists() {
+        OutputFile::create(output).map_err(Failure::writing(Some(output)))?;
+    }
+    Ok(())
 }
 
 /// Refuses an output that would replace a file that the command reads.

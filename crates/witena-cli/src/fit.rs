@@ -1,109 +1,79 @@
 //! `witena fit`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use witena::{Model, Settings};
-use witena_table::OutputFile;
+use witena::{Bundle, Model, Validation};
 
 use crate::console::Console;
-use crate::failure::{Failure, Outcome, refuse_overwriting};
+use crate::failure::{Failure, Outcome, check_output};
 use crate::format::count;
-use crate::model_options::ModelOptions;
-use crate::tables::{self, TableOptions};
-use crate::{describe, json};
+use crate::training::Training;
+use crate::{describe, json, report};
 
 #[derive(Debug, Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Fit {
-    /// A table with a header: CSV or TSV, plain or gzipped, xlsx or Parquet; - for standard input
-    table: PathBuf,
-    /// The column to predict, or several
-    #[arg(long, value_name = "COL,...")]
-    target: String,
     /// Where to save the model, which contains the training rows unless it is a basis model
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
-    /// The columns to predict from [default: all but the target]
-    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
-    inputs: Option<Vec<String>>,
-    /// Columns to leave out
-    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
-    ignore: Vec<String>,
-    /// Inputs to take as categories, even if they look like numbers, dates or free text
-    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
-    categories: Vec<String>,
-    /// Fit gross outliers in the target too, which the default model leaves out with a notice
-    #[arg(long)]
-    keep_outliers: bool,
-    /// Seeds every random choice: modules, folds and held-out rows
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// Also write the page that `witena report` does
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Print one JSON object in place of the summary
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    reading: TableOptions,
-    #[command(flatten)]
-    model: ModelOptions,
+    training: Training,
+    /// Search by this many folds [default: 10]
+    #[arg(long, value_name = "N", group = "held_out", help_heading = "The basis model")]
+    folds: Option<usize>,
+    /// Make the folds of consecutive rows
+    #[arg(long, help_heading = "The basis model")]
+    no_shuffle: bool,
+    /// Search by leaving out each row in turn, in closed form
+    #[arg(long, group = "held_out", help_heading = "The basis model")]
+    loo: bool,
 }
 
 impl Fit {
     pub fn run(&self, console: &Console) -> Outcome {
-        let settings = self.settings()?;
+        let mut settings = self.training.settings()?;
+        let basis = &mut settings.basis;
+        basis.validation = Validation::one_of(self.folds, self.loo, None)?.or(basis.validation.take());
+        basis.no_shuffle = self.no_shuffle;
         settings.validate()?;
-        refuse_overwriting(&self.output, &[&self.table])?;
-        // Better to learn now than after the fit that the model cannot be saved. A pipe can be opened only once.
-        if self.output.is_file() || self.output.is_dir() || !self.output.exists() {
-            OutputFile::create(&self.output).map_err(Failure::writing(Some(&self.output)))?;
+        check_output(&self.output, &[&self.training.table])?;
+        if let Some(page) = &self.report {
+            check_output(page, &[&self.training.table, &self.output])?;
+            if std::path::absolute(page).ok() == std::path::absolute(&self.output).ok() {
+                return Err(Failure::Usage(format!(
+                    "{}: the report would replace the model",
+                    page.display()
+                )));
+            }
         }
 
-        let listed: Vec<String> = self.target.split(',').map(|name| name.trim().into()).collect();
-        let mut reader = self.reading.open(
-            &self.table,
-            listed.iter().chain([&settings.target]).cloned().collect(),
-            console,
-        )?;
-        // One column's name may have a comma in it.
-        let targets = if reader.empty_table().position(&settings.target).is_ok() {
-            vec![settings.target.clone()]
-        } else {
-            listed
-        };
-        targets.iter().try_for_each(|target| reader.empty_table().position(target).map(drop))?;
-        let table = tables::read_all(&mut reader, console)?;
+        let (table, targets, traits) = self.training.read(console)?;
         let models = witena::fit_each(&table, &settings, &targets, console)?;
         console.notify(models.iter().flat_map(|model| &model.summary().notices));
         models.save(&self.output, console)?;
-
-        if self.json {
-            return console.print(json::by_target(&models, models.iter().map(json::model)));
-        }
-        let traits = reader.traits();
-        console.print(format_args!(
-            "Read {} in {}{}.\n\n{}\n\nSaved to {}{}.",
-            count(table.rows(), "row"),
-            table.source(),
-            if traits.is_empty() { String::new() } else { format!(" ({})", traits.join(", ")) },
-            models.iter().map(describe::summary).collect::<Vec<_>>().join("\n\n"),
-            self.output.display(),
-            if models.iter().any(Model::contains_training_rows) {
-                ", which contains training rows"
-            } else {
-                ""
-            },
-        ))
+        self.report.iter().try_for_each(|page| report::write(&models, None, page, console))?;
+        let traits = if traits.is_empty() { String::new() } else { format!(" ({})", traits.join(", ")) };
+        let opening = format!("Read {} in {}{traits}.", count(table.rows(), "row"), table.source());
+        print_saved(&models, &opening, &self.output, self.json, console)
     }
+}
 
-    fn settings(&self) -> witena::Result<Settings> {
-        let mut settings = Settings::new(self.target.trim());
-        let trimmed = |names: &Vec<String>| names.iter().map(|name| name.trim().to_owned()).collect();
-        settings.inputs = self.inputs.as_ref().map(trimmed);
-        settings.ignore = trimmed(&self.ignore);
-        settings.categories = trimmed(&self.categories);
-        settings.keep_outliers = self.keep_outliers;
-        settings.seed = self.seed;
-        self.model.apply(&mut settings)?;
-        Ok(settings)
+/// Prints the summary of `models` that were just saved to `path`.
+pub fn print_saved(models: &Bundle, opening: &str, path: &Path, as_json: bool, console: &Console) -> Outcome {
+    if as_json {
+        return console.print(json::by_target(&models.targets(), models.iter().map(json::model)));
     }
+    console.print(format_args!(
+        "{opening}\n\n{}\n\nSaved to {}{}.",
+        models.iter().map(describe::summary).collect::<Vec<_>>().join("\n\n"),
+        path.display(),
+        if models.iter().any(Model::contains_training_rows) { ", which contains training rows" } else { "" },
+    ))
 }

@@ -33,7 +33,7 @@ impl Info {
             models.iter().try_for_each(|model| model.verify(console))?;
         }
         if self.json {
-            let mut object = json::by_target(&models, models.iter().map(json::model));
+            let mut object = json::by_target(&models.targets(), models.iter().map(json::model));
             (object["format_version"], object["file_bytes"]) =
                 (models[0].format_version().into(), bytes.into());
             return console.print(object);

@@ -1,14 +1,14 @@
 //! The JSON objects that commands print. The Python package hands out the same.
 
 use serde_json::{Value, json};
-use witena::{BasisReport, Evidence, Form, Input, KernelSpec, Model, Procedure};
+use witena::{BasisReport, CrossValidation, Evidence, Folds, Form, Input, KernelSpec, Model, Procedure};
 
 /// The one object of a single target, or `{"targets": {name: object}}` for several.
-pub fn by_target(models: &[Model], mut objects: impl Iterator<Item = Value>) -> Value {
-    if models.len() == 1 {
+pub fn by_target(targets: &[String], mut objects: impl Iterator<Item = Value>) -> Value {
+    if targets.len() == 1 {
         return objects.next().unwrap_or_default();
     }
-    json!({"targets": models.iter().map(|model| &model.summary().target).zip(objects).collect::<Value>()})
+    json!({"targets": targets.iter().zip(objects).collect::<Value>()})
 }
 
 /// What `fit` and `info` print.
@@ -19,7 +19,9 @@ pub fn model(model: &Model) -> Value {
         "model": summary.method,
         "rows": summary.rows,
         "contains_training_rows": model.contains_training_rows(),
+        "added_rows": summary.added_rows,
         "target": summary.target,
+        "transform": summary.transform,
         "inputs": summary.inputs.iter().map(|input| &input.name).collect::<Vec<_>>(),
         "columns": summary.inputs.iter().map(|input| (&input.name, column(input))).collect::<Value>(),
         "table_columns": summary.columns,
@@ -54,6 +56,15 @@ pub fn evidence(model: &Model, evidence: &Evidence, exact: Option<f64>) -> Value
         object["module_gradients"] = evidence.module_gradients.iter().map(named).collect();
     }
     exact.inspect(|&exact| object["exact_log_evidence"] = exact.into());
+    object
+}
+
+/// What `cv` prints.
+pub fn cross_validation(found: &CrossValidation, folds: &Folds) -> Value {
+    let mut object = json!(found.scores);
+    let (method, note) = crate::describe::folds(folds, found.folds.len());
+    (object["method"], object["note"]) = (method.into(), note.into());
+    (object["relearned"], object["folds"]) = ((*folds != Folds::LeaveOneOut).into(), json!(found.folds));
     object
 }
 

@@ -1,6 +1,7 @@
 //! The `witena` command line: one module for each command.
 
 mod console;
+mod cv;
 pub mod describe;
 mod evidence;
 mod failure;
@@ -9,10 +10,16 @@ mod format;
 mod info;
 pub mod json;
 mod model_options;
+mod output;
 mod predict;
 mod queries;
+mod report;
+mod sample;
 mod score;
+mod suggest;
 mod tables;
+mod training;
+mod update;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -48,6 +55,16 @@ enum Command {
     Predict(predict::Predict),
     /// Compare a model's predictions with a table's true values
     Score(score::Score),
+    /// Score a model on rows that are held out of its fit, fold by fold
+    Cv(Box<cv::Cv>),
+    /// Write one HTML page on how well a model fits, what drives it and where it is unsure
+    Report(report::Report),
+    /// Write a table's rows with joint draws from the posterior added to each
+    Sample(sample::Sample),
+    /// Add rows to a model
+    Update(update::Update),
+    /// Pick the rows of a table that are most worth measuring next
+    Suggest(suggest::Suggest),
     /// Give the evidence of a model's modules, their sum and its gradient
     Evidence(evidence::Options),
     /// Describe a saved model
@@ -80,6 +97,11 @@ fn dispatch(arguments: &Arguments, console: &Console) -> Outcome {
         Command::Fit(command) => command.run(console),
         Command::Predict(command) => command.run(console),
         Command::Score(command) => command.run(console),
+        Command::Cv(command) => command.run(console),
+        Command::Report(command) => command.run(console),
+        Command::Sample(command) => command.run(console),
+        Command::Update(command) => command.run(console),
+        Command::Suggest(command) => command.run(console),
         Command::Evidence(command) => command.run(console),
         Command::Info(command) => command.run(console),
     })

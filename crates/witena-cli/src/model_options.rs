@@ -72,15 +72,6 @@ struct BasisOptions {
     /// Put the bumps at this many training rows [default: a grid for up to 3 inputs, else up to 512 rows]
     #[arg(long, value_name = "N")]
     centres: Option<usize>,
-    /// Search by this many folds [default: 10]
-    #[arg(long, value_name = "N", group = "held_out")]
-    folds: Option<usize>,
-    /// Make the folds of consecutive rows
-    #[arg(long)]
-    no_shuffle: bool,
-    /// Search by leaving out each row in turn, in closed form
-    #[arg(long, group = "held_out")]
-    loo: bool,
     /// Search on the rows that are not zero in this column; it is not an input
     #[arg(long, value_name = "COL", group = "held_out")]
     validation_column: Option<String>,
@@ -119,22 +110,21 @@ impl ModelOptions {
         settings.rule = committee.rule;
         settings.query_size = committee.query_size;
         settings.neighbours = committee.neighbours;
-        self.basis.apply(&mut settings.basis)
+        self.basis.apply(&mut settings.basis);
+        Ok(())
     }
 }
 
 impl BasisOptions {
-    fn apply(&self, settings: &mut BasisSettings) -> witena::Result<()> {
+    fn apply(&self, settings: &mut BasisSettings) {
         settings.widths = self.width.clone();
         settings.penalties = self.penalty.clone();
         settings.domain = self.domain;
         settings.centres = self.centres;
-        settings.validation = Validation::one_of(self.folds, self.loo, self.validation_column.clone())?;
-        settings.no_shuffle = self.no_shuffle;
+        settings.validation = self.validation_column.clone().map(Validation::Column);
         settings.noise_sd = self.noise_sd;
         settings.prior_sd = self.prior_sd;
         settings.intercept_sd = self.intercept_sd;
         settings.select = self.select;
-        Ok(())
     }
 }

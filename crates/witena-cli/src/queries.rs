@@ -1,11 +1,11 @@
-//! What `predict` and `score` share: a model, and a table that is predicted in batches.
+//! What the commands that predict share: a model, and a table of queries.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use witena::{Bundle, Notice, PredictSettings, Predictions, Rule};
+use witena::{Bundle, Model, Notice, PredictSettings, Rule, Table};
 use witena_table::{Batch, Reader};
 
 use crate::console::Console;
@@ -42,7 +42,7 @@ pub struct Queries {
 pub struct Job {
     pub models: Arc<Bundle>,
     pub reader: Reader,
-    settings: PredictSettings,
+    pub settings: PredictSettings,
 }
 
 impl Queries {
@@ -63,11 +63,17 @@ impl Queries {
 }
 
 impl Job {
-    /// Hands each batch, with each model's predictions, to `take`, in order. Reading and `take` overlap with predicting.
-    pub fn run(
+    /// All the rows at once, unless there are none.
+    pub fn all_rows(&mut self) -> Outcome<Option<Batch>> {
+        Ok(self.reader.next_batch(usize::MAX)?)
+    }
+
+    /// Hands each batch to `take`, in order, with what `ask` gets of each model. Reading and `take` overlap with asking.
+    pub fn run<T: Send>(
         &mut self,
         console: &Console,
-        mut take: impl FnMut(&Batch, &[Predictions]) -> Outcome + Send,
+        ask: impl Fn(&Model, &Table, &PredictSettings) -> witena::Result<(T, Vec<Notice>)> + Sync,
+        mut take: impl FnMut(&Batch, &[T]) -> Outcome + Send,
     ) -> Outcome {
         let Self { models, reader, settings } = self;
         let most_rows = (MOST_CELLS / reader.empty_table().names().len()).max(FIRST_BATCH_ROWS);
@@ -86,20 +92,20 @@ impl Job {
             let started = Instant::now();
             let (read, predictions) = rayon::join(
                 || {
-                    finished.take().map_or(Ok(()), |(batch, predictions): (Batch, Vec<Predictions>)| {
-                        take(&batch, &predictions)
-                    })?;
+                    finished
+                        .take()
+                        .map_or(Ok(()), |(batch, predictions): (Batch, Vec<T>)| take(&batch, &predictions))?;
                     Outcome::Ok(reader.next_batch(rows)?)
                 },
                 || {
                     models
                         .iter()
-                        .map(|model| model.predict_with(&batch.table, settings, console))
+                        .map(|model| ask(model, &batch.table, settings))
                         .collect::<Result<Vec<_>, _>>()
                 },
             );
-            let predictions = predictions?;
-            console.notify(predictions.iter().flat_map(|predictions| &predictions.notices));
+            let (predictions, notices): (Vec<T>, Vec<_>) = predictions?.into_iter().unzip();
+            console.notify(notices.iter().flatten());
             console.check()?;
             if started.elapsed() < QUICK {
                 rows = (2 * rows).min(most_rows);

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use serde_json::json;
-use witena::ScoreSheet;
+use witena::{Model, PredictSettings, ScoreSheet, Table};
 
 use crate::console::Console;
 use crate::describe;
@@ -24,7 +24,12 @@ impl Score {
         let (header, models) = (job.reader.empty_table(), job.models.clone());
         models.iter().try_for_each(|model| model.targets(&header).map(drop))?;
         let mut sheets = vec![ScoreSheet::default(); models.len()];
-        job.run(console, |batch, predictions| {
+        let ask = |model: &Model, table: &Table, settings: &PredictSettings| {
+            let found = model.predict_with(table, settings, console)?;
+            let notices = found.notices.clone();
+            Ok((found, notices))
+        };
+        job.run(console, ask, |batch, predictions| {
             for ((sheet, model), predictions) in sheets.iter_mut().zip(models.iter()).zip(predictions) {
                 sheet.add(&model.targets(&batch.table)?, predictions);
             }
@@ -36,10 +41,11 @@ impl Score {
         let scores =
             sheets.iter().map(|sheet| sheet.scores(header.source())).collect::<Result<Vec<_>, _>>()?;
         if self.json {
-            console.print(crate::json::by_target(&models, scores.iter().map(|scores| json!(scores))))
+            console
+                .print(crate::json::by_target(&models.targets(), scores.iter().map(|scores| json!(scores))))
         } else {
             console.print(describe::by_target(
-                &models,
+                &models.targets(),
                 scores.iter().map(|scores| describe::scores(scores, self.queries.level)),
             ))
         }

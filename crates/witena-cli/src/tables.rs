@@ -58,6 +58,11 @@ impl TableOptions {
     pub fn open_for(&self, path: &Path, model: &Model, console: &Console) -> Outcome<Reader> {
         self.open(path, model.summary().inputs.iter().map(|input| input.name.clone()).collect(), console)
     }
+
+    /// Reads all of such a table.
+    pub fn read_for(&self, path: &Path, model: &Model, console: &Console) -> Outcome<Table> {
+        read_all(&mut self.open_for(path, model, console)?, console)
+    }
 }
 
 /// Reads a whole table.

@@ -12,6 +12,8 @@ pub enum Stage {
     Training,
     /// Predicting held-out rows, to choose the neighbour count and the interval widths.
     Calibrating,
+    /// Fitting the folds of a cross-validation, whose own stages are not reported.
+    Validating,
 }
 
 impl Stage {
@@ -22,6 +24,7 @@ impl Stage {
             Self::Choosing => ("Comparing kernels", 0.15, 0.4),
             Self::Training => ("Training", 0.4, 0.7),
             Self::Calibrating => ("Checking on held-out rows", 0.7, 1.0),
+            Self::Validating => ("Fitting the folds", 0.0, 1.0),
         };
         (activity, from + (to - from) * done as f64 / total.max(1) as f64)
     }

@@ -12,3 +12,28 @@ pub struct Prediction {
     /// Whether a covariance matrix needed jitter to factor.
     pub jittered: bool,
 }
+
+/// The derivative of each number of a [`Prediction`] in one input.
+pub type Slope = Prediction;
+
+impl Prediction {
+    /// All zeros.
+    pub const ZERO: Self =
+        Self { mean: 0.0, latent_variance: 0.0, variance: 0.0, scale: 0.0, jittered: false };
+
+    /// Each number plus `factor` times that of `other`.
+    pub fn plus(&self, factor: f64, other: &Self) -> Self {
+        Self {
+            mean: self.mean + factor * other.mean,
+            latent_variance: self.latent_variance + factor * other.latent_variance,
+            variance: self.variance + factor * other.variance,
+            scale: self.scale + factor * other.scale,
+            jittered: self.jittered,
+        }
+    }
+
+    /// The slope from this to an answer `distance` further on.
+    pub(crate) fn slope_to(&self, other: &Self, distance: f64) -> Slope {
+        Self::ZERO.plus(1.0 / distance, &other.plus(-1.0, self))
+    }
+}

@@ -112,6 +112,11 @@ impl Rows {
         Self { values, ..*self }
     }
 
+    /// The inputs of every row.
+    pub fn points(&self) -> Vec<&[f64]> {
+        (0..self.len()).map(|i| self.inputs(i)).collect()
+    }
+
     /// The position of every row.
     pub fn positions(&self) -> Vec<u32> {
         (0..self.len() as u32).collect()
@@ -129,6 +134,30 @@ impl Rows {
         let mut rest = &*members;
         let runs = keyed.chunk_by(|a, b| a.0 == b.0 && place(&a.1) == place(&b.1));
         runs.filter_map(|run| rest.split_off(..run.len())).collect()
+    }
+
+    /// The average of all observations in `members`, their number, and their summed squared deviations.
+    pub(crate) fn pooled(&self, members: &[u32]) -> (f64, f64, f64) {
+        let first = self.target(members[0] as usize);
+        let each = members.iter().map(|&row| (self.target(row as usize) - first, self.pool(row as usize)));
+        let count: f64 = each.clone().map(|(_, pool)| pool.0).sum();
+        let shift = each.clone().map(|(offset, pool)| offset * pool.0).sum::<f64>() / count;
+        (first + shift, count, each.map(|(offset, pool)| pool.1 + pool.0 * (offset - shift).powi(2)).sum())
+    }
+
+    /// These rows and then `more`, with every extra that either has.
+    pub fn joined(&self, more: &Self) -> Self {
+        let extras = Extras {
+            known_noise: self.extras.known_noise || more.extras.known_noise,
+            pooled: self.extras.pooled || more.extras.pooled,
+        };
+        let mut values = Vec::with_capacity((self.len() + more.len()) * extras.width(self.dims));
+        for (rows, i) in [self, more].into_iter().flat_map(|rows| (0..rows.len()).map(move |i| (rows, i))) {
+            values.extend_from_slice(&rows.row(i)[..=self.dims]);
+            values.extend(extras.known_noise.then(|| rows.known_noise(i)));
+            values.extend(extras.pooled.then(|| <[f64; 2]>::from(rows.pool(i))).into_iter().flatten());
+        }
+        Self::with_extras(self.dims, extras, values)
     }
 
     /// Whether all of `members` have the same target.
@@ -193,6 +222,13 @@ impl Spread {
         let (count, shift) = (count as f64, sum / count.max(1) as f64);
         let squares: f64 = values.map(|x| (x - first - shift).powi(2)).sum();
         Self { mean: first + shift, sd: (squares / count.max(1.0)).sqrt().abs() }
+    }
+
+    /// The spread of two sets of values together, of which the `other` is this `share`.
+    pub fn merged(self, other: Self, share: f64) -> Self {
+        let apart = other.mean - self.mean;
+        let variance = (1.0 - share) * (self.sd.powi(2) + share * apart * apart) + share * other.sd.powi(2);
+        Self { mean: self.mean + share * apart, sd: variance.sqrt() }
     }
 
     /// A positive size for the column: its sd, or for a constant its magnitude, or 1.

@@ -56,3 +56,8 @@ impl Scorer {
 pub fn gaussian_width(level: f64) -> f64 {
     SQRT_2 * erf_inv(level)
 }
+
+/// The value that a standard Gaussian stays below with this `probability`.
+pub(crate) fn gaussian_quantile(probability: f64) -> f64 {
+    gaussian_width(2.0 * probability - 1.0)
+}

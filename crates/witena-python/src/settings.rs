@@ -3,7 +3,9 @@
 use clap::ValueEnum;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use witena::{Conventions, Hyperprior, PredictSettings, Settings, Validation};
+use witena::{
+    Conventions, DrawSettings, Folds, Goal, Hyperprior, PredictSettings, Settings, UpdateSettings, Validation,
+};
 
 use crate::errors::SettingsError;
 use crate::kernel::Kernel;
@@ -26,6 +28,7 @@ impl<'py> Options<'py> {
         settings.ignore = self.list("ignore", "column names")?.unwrap_or_default();
         settings.categories = self.list("categories", "column names")?.unwrap_or_default();
         settings.keep_outliers = self.flag("keep_outliers")?;
+        settings.transform = self.choice("transform")?.unwrap_or_default();
         settings.seed = self.count("seed")?.unwrap_or(0);
 
         let expression = self.get::<String>("kernel", "").ok().flatten();
@@ -66,6 +69,41 @@ impl<'py> Options<'py> {
         let mut settings = self.number("level")?.map(PredictSettings::at_level).unwrap_or_default();
         (settings.rule, settings.query_size) = (self.choice("rule")?, self.count("query_size")?);
         Ok(settings)
+    }
+
+    pub fn draw_settings(&self) -> PyResult<DrawSettings> {
+        let mut settings = DrawSettings::new(self.count("n_samples")?.unwrap_or(1));
+        (settings.latent, settings.seed) = (self.flag("latent")?, self.count("random_state")?.unwrap_or(0));
+        settings.predict = self.predict_settings()?;
+        Ok(settings)
+    }
+
+    pub fn update_settings(&self) -> PyResult<UpdateSettings> {
+        let mut settings = UpdateSettings::default();
+        settings.retrain = self.flag("retrain")?;
+        Ok(settings)
+    }
+
+    /// The goal, and the number of suggestions.
+    pub fn goal(&self) -> PyResult<(Goal, usize)> {
+        Ok((self.choice("goal")?.unwrap_or_default(), self.count("count")?.unwrap_or(1)))
+    }
+
+    /// The folds of a cross-validation.
+    pub fn folds(&self) -> PyResult<Folds> {
+        let blocks = (self.list("blocks", "True, or column names")?, self.count("block_count")?);
+        Folds::one_of(
+            self.count("folds")?,
+            self.flag("no_shuffle")?,
+            self.name("group")?,
+            blocks,
+            self.flag("loo")?,
+        )
+        .map_err(crate::errors::raise)
+    }
+
+    pub fn target(&self) -> PyResult<Option<String>> {
+        self.name("target")
     }
 
     pub fn conventions(&self) -> PyResult<Conventions> {

@@ -56,6 +56,34 @@ pub(crate) enum Original {
     Arrow(Vec<RecordBatch>),
 }
 
+impl Original {
+    /// Only these `rows`, in this order.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        fn pick<T>(
+            pieces: &[T],
+            rows: &[usize],
+            len: impl Fn(&T) -> usize,
+            one: impl Fn(&T, usize) -> T,
+        ) -> Vec<T> {
+            let starts: Vec<usize> =
+                pieces.iter().scan(0, |end, piece| Some(std::mem::replace(end, *end + len(piece)))).collect();
+            let piece_of = |row: usize| starts.partition_point(|&start| start <= row) - 1;
+            rows.iter().map(|&row| one(&pieces[piece_of(row)], row - starts[piece_of(row)])).collect()
+        }
+        match self {
+            Self::Text(spans) => Self::Text(pick(
+                spans,
+                rows,
+                |span| span.1.len(),
+                |(grid, all), at| (grid.clone(), all.start + at..all.start + at + 1),
+            )),
+            Self::Arrow(batches) => {
+                Self::Arrow(pick(batches, rows, RecordBatch::num_rows, |batch, at| batch.slice(at, 1)))
+            }
+        }
+    }
+}
+
 struct Counted<R>(R, Arc<AtomicU64>);
 
 impl<R: Read> Read for Counted<R> {

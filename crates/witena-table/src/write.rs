@@ -89,15 +89,39 @@ impl<W: Write + Send> Writer<W> {
     /// columns at the positions in `numbers` are written as those numbers, and all others as text; every batch
     /// must give the same positions.
     pub fn write(&mut self, batch: &Batch, numbers: &[(usize, &[f64])], added: &[&[f64]]) -> io::Result<()> {
+        self.write_cells(&batch.cells, numbers, added)
+    }
+
+    /// The same for some `rows` of `batch`, in that order. `numbers` are for all its rows, and `added` for these alone.
+    pub fn write_rows(
+        &mut self,
+        batch: &Batch,
+        rows: &[usize],
+        numbers: &[(usize, &[f64])],
+        added: &[&[f64]],
+    ) -> io::Result<()> {
+        let chosen: Vec<Vec<f64>> =
+            numbers.iter().map(|(_, values)| rows.iter().map(|&row| values[row]).collect()).collect();
+        let numbers: Vec<_> =
+            numbers.iter().zip(&chosen).map(|((place, _), values)| (*place, &values[..])).collect();
+        self.write_cells(&batch.cells.select(rows), &numbers, added)
+    }
+
+    fn write_cells(
+        &mut self,
+        cells: &Original,
+        numbers: &[(usize, &[f64])],
+        added: &[&[f64]],
+    ) -> io::Result<()> {
         let width = self.fields.len() - self.added;
-        if let (Original::Text(_), Sink::Parquet(..)) = (&batch.cells, &self.sink) {
+        if let (Original::Text(_), Sink::Parquet(..)) = (cells, &self.sink) {
             numbers.iter().for_each(|&(place, _)| self.fields[place].set_data_type(DataType::Float64));
         }
         self.start()?;
         match &mut self.sink {
-            Sink::Text { csv, .. } => write_text(csv, batch, width, added),
+            Sink::Text { csv, .. } => write_text(csv, cells, width, added),
             Sink::Parquet(_, open) => {
-                open.iter_mut().try_for_each(|open| write_parquet(open, batch, width, numbers, added))
+                open.iter_mut().try_for_each(|open| write_parquet(open, cells, width, numbers, added))
             }
         }
     }
@@ -138,7 +162,7 @@ impl<W: Write + Send> Writer<W> {
 
 fn write_text<W: Write>(
     csv: &mut csv::Writer<W>,
-    batch: &Batch,
+    cells: &Original,
     width: usize,
     added: &[&[f64]],
 ) -> io::Result<()> {
@@ -147,7 +171,7 @@ fn write_text<W: Write>(
         number += 1;
         end_row(csv, added, number - 1)
     };
-    match &batch.cells {
+    match cells {
         Original::Text(spans) => spans.iter().try_for_each(|(grid, rows)| {
             grid.rows[rows.clone()].iter().try_for_each(|row| {
                 (0..width).try_for_each(|place| write_cell(csv, grid.cell(row, place)))?;
@@ -185,7 +209,7 @@ fn end_row<W: Write>(csv: &mut csv::Writer<W>, added: &[&[f64]], row: usize) -> 
 
 fn write_parquet<W: Write + Send>(
     (writer, schema): &mut (ArrowWriter<W>, SchemaRef),
-    batch: &Batch,
+    cells: &Original,
     width: usize,
     numbers: &[(usize, &[f64])],
     added: &[&[f64]],
@@ -195,7 +219,7 @@ fn write_parquet<W: Write + Send>(
             values.iter().map(|value| Some(*value).filter(|value| !value.is_nan())).collect::<Float64Array>(),
         )
     };
-    let pieces: Vec<Vec<ArrayRef>> = match &batch.cells {
+    let pieces: Vec<Vec<ArrayRef>> = match cells {
         Original::Arrow(batches) => batches.iter().map(|batch| batch.columns().to_vec()).collect(),
         Original::Text(spans) => {
             let column = |place: usize| match numbers.iter().find(|column| column.0 == place) {

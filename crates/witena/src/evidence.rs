@@ -12,7 +12,7 @@ use crate::{Error, Model, Monitor, Prior, Result, Table, memory};
 pub struct Evidence {
     /// The sum over the modules.
     pub log_evidence: f64,
-    /// Each module's term.
+    /// Each module's term, with an equal share of what a transform of the target adds.
     pub modules: Vec<f64>,
     /// The log density of the model's hyperprior, counted once for each set of hyperparameters; 0 without one.
     pub log_prior: f64,
@@ -58,6 +58,8 @@ impl Model {
             (modules, module_gradients) = (vec![value], vec![gradient.into()]);
             names = ["noise_sd", "prior_sd", "intercept_sd"].map(String::from).into();
         }
+        let share = self.summary.log_jacobian / modules.len() as f64;
+        let modules: Vec<f64> = modules.iter().map(|term| term + share).collect();
         Ok(Evidence {
             log_evidence: modules.iter().sum(),
             log_prior: self.log_prior(None).0,
@@ -106,7 +108,7 @@ impl Model {
         }
         memory::check_joint(queries.rows(), &format!("give fewer rows in {}", queries.source()))?;
         self.check_modules_fit(committee, 1)?;
-        Ok(committee.exact_log_evidence(&points.each(), monitor)?)
+        Ok(committee.exact_log_evidence(&points.each(), monitor)? + self.summary.log_jacobian)
     }
 
     /// Fails unless there is memory for experts on `joined` modules each.

@@ -1,18 +1,19 @@
+//! Fitting a model to a table.
+
 use witena_core::committee::partition::{Module, by_label};
-use witena_core::committee::{self, DEFAULT_MODULE_SIZE, DEFAULT_QUERY_SIZE, Fitted};
-use witena_core::expert::Process;
 use witena_core::{Rows, auto, importance};
 
 use crate::encoding::Encoder;
 use crate::encoding::learn::Learner;
-use crate::encoding::training::Training;
+use crate::encoding::training::{Training, log_jacobian};
 use crate::model::{Engine, KnownNoise};
+use crate::processes::Processes;
+use crate::sample::{SAMPLED_ROWS, Sample};
 use crate::settings::refuse;
 use crate::{
-    Account, Error, Family, Mean, Method, Model, Monitor, Notice, Partition, Prior, Procedure, Result, Rule,
-    Settings, Silent, Spread, Summary, Table, Train, Trend,
+    Error, FORMAT_VERSION, Mean, Method, Model, Monitor, Notice, PredictSettings, Prior, Result, Settings,
+    Silent, Spread, Summary, Table, Train, Transform, Trend,
 };
-use crate::{FORMAT_VERSION, memory};
 
 /// Rows are numbered in 32 bits.
 const MOST_ROWS: usize = u32::MAX as usize;
@@ -24,8 +25,7 @@ pub fn fit(table: &Table, settings: &Settings) -> Result<Model> {
 
 /// [`fit`], with a monitor that sees progress and can cancel.
 pub fn fit_with(table: &Table, settings: &Settings, monitor: &dyn Monitor) -> Result<Model> {
-    let prior = settings.hyperprior.as_ref().map(|prior| prior as &dyn Prior);
-    Job { table, settings, method: settings.effective_method(), prior, monitor }.run()
+    Job::new(table, settings, monitor).run()
 }
 
 /// [`fit_with`] for the exact process or a committee, under any prior on the logs of the hyperparameters. The
@@ -41,28 +41,30 @@ pub fn fit_with_prior(
             "a prior of your own needs the exact process or the committee, and no hyperprior".into(),
         );
     }
-    Job { table, settings, method: settings.method, prior: Some(prior), monitor }.run()
+    Job { prior: Some(prior), ..Job::new(table, settings, monitor) }.run()
 }
 
-struct Job<'a> {
-    table: &'a Table,
-    settings: &'a Settings,
-    method: Method,
-    prior: Option<&'a dyn Prior>,
-    monitor: &'a dyn Monitor,
-}
-
-/// What a method makes of the rows.
-struct Outcome {
-    engine: Engine,
-    account: Account,
-    procedure: Option<Procedure>,
-    jittered: bool,
+pub(crate) struct Job<'a> {
+    pub table: &'a Table,
+    pub settings: &'a Settings,
+    pub method: Method,
+    pub prior: Option<&'a dyn Prior>,
+    /// The sorted rows of the table that the fit does not see.
+    pub held_out: &'a [u32],
+    /// The most rows in the model's sample.
+    pub sampled_rows: usize,
+    pub monitor: &'a dyn Monitor,
 }
 
 impl<'a> Job<'a> {
-    fn run(&self) -> Result<Model> {
-        let Self { settings, method, monitor, .. } = *self;
+    pub fn new(table: &'a Table, settings: &'a Settings, monitor: &'a dyn Monitor) -> Self {
+        let (method, prior) =
+            (settings.effective_method(), settings.hyperprior.as_ref().map(|prior| prior as &dyn Prior));
+        Self { table, settings, method, prior, held_out: &[], sampled_rows: SAMPLED_ROWS, monitor }
+    }
+
+    pub fn run(&self) -> Result<Model> {
+        let Self { table, settings, method, prior, monitor, .. } = *self;
         settings.validate()?;
         let mut learner = self.draft(&[])?;
         if method == Method::Auto && !settings.keep_outliers {
@@ -75,52 +77,45 @@ impl<'a> Job<'a> {
         let start = learner.refine()?;
         let (mut rows, raw_sample) = (learner.rows(), learner.raw_sample());
         let mut training = learner.into_training();
+        let mut sample = Sample::draw(&training, &rows, self.sampled_rows, settings.seed);
         training.columns.clear();
 
-        let mean = if method == Method::Basis { Mean::Zero } else { settings.mean };
-        let mut trend = Trend::fit(mean, &rows);
-        let Outcome { engine, account, procedure, jittered } = if method == Method::Basis {
-            let (basis, account) = settings.basis.fit(&training, &rows, settings.seed, monitor)?;
-            Outcome { engine: Engine::Basis(basis.into()), account, procedure: None, jittered: false }
+        let (engine, account, mean, trend, procedure);
+        if method == Method::Basis {
+            let basis;
+            (basis, account) = settings.basis.fit(&training, &rows, settings.seed, monitor)?;
+            (engine, mean, trend, procedure) =
+                (Engine::Basis(basis.into()), Mean::Zero, Trend::fit(Mean::Zero, &rows), None);
         } else {
-            self.processes(&training, &mut rows, &mut trend, start)?
-        };
-        let shares = |function: &dyn importance::Function| {
-            importance::shares(&raw_sample, settings.seed, |raws| {
-                Encoder(&training.inputs).through(function, raws)
-            })
-        };
-        let shares = match &engine {
-            Engine::Basis(basis) => shares(&|points: &[&[f64]]| {
-                Ok(basis.predict(points, monitor)?.iter().map(|answer| answer.mean).collect())
-            }),
-            Engine::Committee(committee) => {
-                shares(&importance::stand_in(committee.process(), &trend, &rows, settings.seed, monitor)?)
-            }
-        }?;
+            let modules =
+                settings.module_column.as_ref().map(|name| named_modules(&training, name)).transpose()?;
+            let features = Encoder(&training.inputs).feature_names();
+            let (fitted, fitted_trend, used) =
+                Processes { settings, method, prior, source: table.source(), features, monitor }
+                    .fit(&mut rows, modules, start)?;
+            sample.relocate(&fitted.positions);
+            training.notices.extend(fitted.jittered.then_some(Notice::Jitter));
+            (engine, account) = (Engine::Committee(fitted.committee.into()), fitted.account);
+            (mean, trend, procedure) = (settings.mean, fitted_trend, Some(used));
+        }
 
-        let Training { mut inputs, mut notices, target, target_spread, noise, .. } = training;
-        inputs.iter_mut().zip(shares).for_each(|(input, share)| input.importance = share);
-        notices.extend(jittered.then_some(Notice::Jitter));
+        let Training { inputs, notices, target, target_spread, noise, .. } = training;
         let known_noise = settings.noise_sd_column.clone().zip(noise);
         let known_noise = known_noise
             .map(|(column, noise)| KnownNoise { column, mean_variance: Spread::of(noise.into_iter()).mean });
-        let target_at = self.table.position(&settings.target)?;
+        let mut columns = table.names().to_vec();
+        columns.remove(table.position(&settings.target)?);
         let summary = Summary {
             method,
             rows: rows.len(),
+            added_rows: 0,
             target: settings.target.trim().into(),
             target_spread,
+            transform: settings.transform,
+            log_jacobian: log_jacobian(settings.transform, &target.values),
             target_spelling: target.spelling,
             inputs,
-            columns: self
-                .table
-                .names()
-                .iter()
-                .enumerate()
-                .filter(|(at, _)| *at != target_at)
-                .map(|(_, name)| name.clone())
-                .collect(),
+            columns,
             mean,
             trend,
             procedure,
@@ -128,7 +123,9 @@ impl<'a> Job<'a> {
             seed: settings.seed,
             notices,
         };
-        Ok(Model { summary, known_noise, engine, format_version: FORMAT_VERSION })
+        let mut model = Model { summary, known_noise, engine, sample, format_version: FORMAT_VERSION };
+        model.appraise(&rows, &raw_sample, monitor)?;
+        Ok(model)
     }
 
     /// The table without its `outliers`, and a first encoding of it.
@@ -136,7 +133,7 @@ impl<'a> Job<'a> {
         if self.table.rows() > MOST_ROWS {
             self.check_row_count(self.table.rows())?;
         }
-        let training = Training::read(self.table, self.settings, outliers)?;
+        let training = Training::read(self.table, self.settings, outliers, self.held_out)?;
         self.check_row_count(training.rows())?;
         Learner::draft(training, self.method, self.settings.seed, self.monitor)
     }
@@ -159,93 +156,53 @@ impl<'a> Job<'a> {
         Err(Error::Data(format!(
             "{}: the table has {found} row{plural}{}, and this model needs {needed}",
             self.table.source(),
-            if rows < self.table.rows() {
+            if !self.held_out.is_empty() {
+                " outside a fold".into()
+            } else if rows < self.table.rows() {
                 format!(" with a value of `{}`", self.settings.target)
             } else {
                 String::new()
             },
         )))
     }
+}
 
-    fn processes(
-        &self,
-        training: &Training,
-        rows: &mut Rows,
-        trend: &mut Trend,
-        start: Option<Process>,
-    ) -> Result<Outcome> {
-        let Self { settings, method, monitor, .. } = *self;
-        let Settings { module_size, neighbours, seed, train, partition, hyperprior, .. } = *settings;
-        let labels = settings.module_column.as_ref().map(|name| training.labels(name)).transpose()?;
-        let modules = labels.map(|labels| by_label(&labels, |a, b| (a + 0.0).total_cmp(&(b + 0.0))));
-        self.check_memory(rows.len(), modules.as_deref())?;
+/// The modules that the column `name` gives, and its value in each.
+fn named_modules(training: &Training, name: &str) -> Result<(Vec<Module>, Vec<String>)> {
+    let modules = by_label(&training.labels(name)?, |a, b| (a + 0.0).total_cmp(&(b + 0.0)));
+    let levels = training.table.levels_at(training.table.position(name)?);
+    let name = |module: &Module| {
+        levels.names[levels.codes[training.row_in_table(module[0]) as usize] as usize].clone()
+    };
+    let names = modules.iter().map(name).collect();
+    Ok((modules, names))
+}
 
-        rows.map_targets(|inputs, target| target - trend.at(inputs));
-        let Fitted { committee, mut account, jittered } = if method == Method::Auto {
-            auto::fit(rows, trend, &auto::Plan { module_size, neighbours, start, seed }, monitor)?
-        } else {
-            let kernel = settings.kernel.clone().unwrap_or_else(|| Family::Matern52.into());
-            let noise_variance = settings.noise_variance.or(training.noise.is_some().then_some(0.0));
-            let mut plan = committee::Plan::new(
-                &kernel,
-                noise_variance,
-                rows,
-                &Encoder(&training.inputs).feature_names(),
-            )?;
-            let own_modules =
-                method == Method::Committee && partition == Partition::Tree && modules.is_none();
-            plan.pool_repeats =
-                own_modules && settings.effective_rule() == Rule::Local && noise_variance != Some(0.0);
-            plan.module_size =
-                (method == Method::Committee).then_some(module_size.unwrap_or(DEFAULT_MODULE_SIZE));
-            (plan.train, plan.partition, plan.modules, plan.neighbours, plan.seed) =
-                (train, partition, modules, neighbours, seed);
-            committee::fit(rows, &plan, self.prior, monitor)?
+impl Model {
+    /// Completes the account of a model just trained on `rows`: which inputs matter among the `raw_sample`, and what a
+    /// transform makes of the evidence and the scores.
+    pub(crate) fn appraise(&mut self, rows: &Rows, raw_sample: &Rows, monitor: &dyn Monitor) -> Result<()> {
+        let Summary { inputs, trend, seed, .. } = &self.summary;
+        let shares = |function: &dyn importance::Function| {
+            importance::shares(raw_sample, *seed, |raws| Encoder(inputs).through(function, raws))
         };
-        let procedure = Procedure {
-            train,
-            hyperprior,
-            partition,
-            module_column: settings.module_column.clone(),
-            rule: settings.effective_rule(),
-            query_size: settings.query_size.unwrap_or(DEFAULT_QUERY_SIZE),
-        };
-        // The scores are the local rule's, and would flatter another.
-        account.held_out.take_if(|_| procedure.rule != Rule::Local);
-        Ok(Outcome {
-            engine: Engine::Committee(committee.into()),
-            account,
-            procedure: Some(procedure),
-            jittered,
-        })
-    }
+        let shares = match &self.engine {
+            _ if raw_sample.is_empty() => Ok(Vec::new()),
+            Engine::Basis(basis) => shares(&|points: &[&[f64]]| {
+                Ok(basis.predict(points, monitor)?.iter().map(|answer| answer.mean).collect())
+            }),
+            Engine::Committee(committee) => {
+                shares(&importance::stand_in(committee.process(), trend, rows, *seed, monitor)?)
+            }
+        }?;
+        self.summary.inputs.iter_mut().zip(shares).for_each(|(input, share)| input.importance = share);
 
-    fn check_memory(&self, rows: usize, named_modules: Option<&[Module]>) -> Result<()> {
-        let source = self.table.source();
-        if self.method == Method::Gp {
-            let advice = "the default model and the committee take any number of rows";
-            return memory::check_experts(rows, rows, &format!("{source}: the exact process"), advice);
+        self.summary.account.log_evidence.iter_mut().for_each(|value| *value += self.summary.log_jacobian);
+        if self.summary.transform != Transform::None && self.summary.account.held_out.is_some() {
+            let ((_, residuals), width) =
+                (self.left_out(SAMPLED_ROWS, monitor)?, self.interval_width(&PredictSettings::default())?);
+            self.summary.account.held_out = self.scores_of(&self.sample.witnesses, &residuals, width);
         }
-        let size = self.settings.module_size.unwrap_or(DEFAULT_MODULE_SIZE);
-        let largest = named_modules.and_then(|modules| modules.iter().map(Vec::len).max());
-        memory::check_experts(
-            largest.unwrap_or(size),
-            rows,
-            &format!("{source}: a module"),
-            "choose smaller modules",
-        )?;
-        memory::check_modules(
-            self.settings.effective_rule(),
-            named_modules.map_or(rows.div_ceil(size), <[_]>::len),
-        )?;
-        // Calibration keeps an inverse beside the factor.
-        let (neighbours, copies) =
-            (self.settings.neighbours.unwrap_or(0).min(rows), rayon::current_num_threads().max(2));
-        memory::check(
-            neighbours,
-            copies,
-            &format!("{source}: a local expert on {neighbours} rows"),
-            "choose fewer neighbours",
-        )
+        Ok(())
     }
 }

@@ -19,31 +19,50 @@
 //! Work runs on the current [rayon](https://docs.rs/rayon) pool, and gives the same bits on any number of
 //! threads. The functions that end in `_with` take a [`Monitor`], for progress and cancellation.
 
+mod assessment;
 mod basis;
 mod bundle;
-mod covariance;
+mod components;
+mod cross_validation;
 mod encoding;
 mod error;
 mod evidence;
 mod file;
 mod fit;
+mod gradients;
+mod joint;
 mod memory;
 mod model;
 mod notice;
 mod predict;
+mod processes;
+mod profile;
+mod sample;
+mod score;
 mod settings;
+mod suggest;
+mod update;
 
+pub use assessment::{Assessment, Case, Marks, Trial};
 pub use basis::{BasisSettings, Validation};
 pub use bundle::{Bundle, fit_each};
+pub use components::{Component, Components};
+pub use cross_validation::{CrossValidation, Folds, cross_validate};
 pub use encoding::{Categories, Encoding, Form};
 pub use error::{Error, Result};
 pub use evidence::{Evidence, Objective};
 pub use file::FORMAT_VERSION;
 pub use fit::{fit, fit_with, fit_with_prior};
+pub use gradients::{Gradient, Gradients};
+pub use joint::{DrawSettings, Draws};
 pub use model::{Input, Model, Procedure, Summary};
 pub use notice::Notice;
-pub use predict::{PredictSettings, Predictions, ScoreSheet};
+pub use predict::{PredictSettings, Predictions};
+pub use profile::Profile;
+pub use score::ScoreSheet;
 pub use settings::{Method, Settings};
+pub use suggest::{Goal, Suggestions};
+pub use update::{UpdateSettings, Updated};
 pub use witena_core::basis::{Domain, Grid, Priors, Report as BasisReport, Select};
 pub use witena_core::committee::partition::Partition;
 pub use witena_core::committee::{Account, Hyperprior, Neighbours, Prior, Rule, Train};
@@ -52,7 +71,7 @@ pub use witena_core::features::{Sphere, Warp};
 pub use witena_core::kernel::{BindError, Family, KernelSpec, LeafSpec, LengthScale, SyntaxError};
 pub use witena_core::scores::Scores;
 pub use witena_core::trend::{Curves, Mean, Trend};
-pub use witena_core::{Monitor, Silent, Spread, Stage};
+pub use witena_core::{Monitor, Silent, Spread, Stage, Transform};
 pub use witena_table::{
     Column, Conventions, DateOrder, Decimal, Error as TableError, ReadOptions, Spelling, Table,
 };

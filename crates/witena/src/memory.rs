@@ -15,7 +15,12 @@ const MOST_NESTED_MODULES: usize = 2000;
 
 /// Fails unless there is room for `copies` square matrices of `size` rows. `what` names who needs them.
 pub(crate) fn check(size: usize, copies: usize, what: &str, advice: &str) -> Result<()> {
-    let needed = 8.0 * (size as f64).powi(2) * copies as f64;
+    check_numbers((size as f64).powi(2) * copies as f64, what, advice)
+}
+
+/// Fails unless there is room for `count` numbers.
+pub(crate) fn check_numbers(count: f64, what: &str, advice: &str) -> Result<()> {
+    let needed = 8.0 * count;
     if needed < TRIVIAL_BYTES {
         return Ok(());
     }

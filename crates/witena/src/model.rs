@@ -5,10 +5,12 @@ use witena_core::expert::Process;
 
 use crate::encoding::Encoder;
 use crate::encoding::queries::Queries;
+use crate::processes::Given;
+use crate::sample::Sample;
 use crate::settings::refuse;
 use crate::{
     Account, BasisReport, Encoding, Hyperprior, KernelSpec, Mean, Method, Neighbours, Notice, Partition,
-    Result, Rule, Spelling, Spread, Table, Train, Trend,
+    Result, Rule, Spelling, Spread, Table, Train, Transform, Trend,
 };
 
 /// A fitted model. Unless it is a basis model it holds its training rows, and so does its file.
@@ -17,6 +19,7 @@ pub struct Model {
     pub(crate) summary: Summary,
     pub(crate) known_noise: Option<KnownNoise>,
     pub(crate) engine: Engine,
+    pub(crate) sample: Sample,
     pub(crate) format_version: u32,
 }
 
@@ -35,6 +38,9 @@ pub struct Summary {
     pub method: Method,
     /// The number of training rows.
     pub rows: usize,
+    /// How many of those were added since it was last trained, and so have no part in its held-out scores.
+    #[serde(default)]
+    pub added_rows: usize,
     /// The column that it predicts.
     pub target: String,
     /// That column's average and sd in training.
@@ -42,6 +48,12 @@ pub struct Summary {
     /// How that column's numbers were written.
     #[serde(default)]
     pub target_spelling: Spelling,
+    /// The scale on which it is modelled, and to which the kernel, the noise and the mean function belong.
+    #[serde(default)]
+    pub transform: Transform,
+    /// What that change of scale adds to the log evidence.
+    #[serde(default)]
+    pub(crate) log_jacobian: f64,
     /// The columns that it reads, in the order of their [features](Self::features).
     pub inputs: Vec<Input>,
     /// The table's columns that were not its target, in order, whether it reads them or not.
@@ -77,6 +89,9 @@ pub struct Procedure {
     pub rule: Rule,
     /// Queries in a block of [`Rule::Bcm`], unless another number is asked for.
     pub query_size: usize,
+    /// Files before format version 3 do not say.
+    #[serde(default)]
+    pub(crate) given: Option<Given>,
 }
 
 /// A column that a model reads.
@@ -218,7 +233,7 @@ impl Model {
         if let Engine::Committee(committee) = &self.engine { Some(committee) } else { None }
     }
 
-    fn bumps(&self) -> Option<&Basis> {
+    pub(crate) fn bumps(&self) -> Option<&Basis> {
         if let Engine::Basis(basis) = &self.engine { Some(basis) } else { None }
     }
 }

@@ -39,6 +39,14 @@ pub enum Notice {
         /// One such level.
         level: String,
     },
+    /// Rows that were added have levels that the model cannot tell apart.
+    AddedLevel(String),
+    /// Rows that were added have a column that training never had.
+    AddedColumn(String),
+    /// There were too many rows for the exact process to draw at once.
+    DrawnInGroups,
+    /// There were only this many candidates, fewer than were asked for.
+    FewCandidates(usize),
 }
 
 impl Notice {
@@ -82,6 +90,10 @@ impl fmt::Display for Notice {
                 "column `{column}` has levels that were never seen in training, such as `{}`; their rows get wider intervals",
                 witena_table::excerpt(level)
             ),
+            Self::AddedLevel(name) => write!(f, "column `{name}` has new levels, which an update cannot learn; their rows count for less, so fit again if they matter"),
+            Self::AddedColumn(name) => write!(f, "column `{name}` was not in the training table, and is ignored"),
+            Self::DrawnInGroups => f.write_str("there are too many rows to draw at once, so their sds are exact and their correlations approximate"),
+            Self::FewCandidates(count) => write!(f, "the candidates number only {count}, so all are given"),
             Self::Jitter => f.write_str(
                 "rows lie too close for so little noise, so jitter of up to a millionth of the prior variance was added",
             ),

@@ -1,22 +1,17 @@
-//! Predicting and scoring.
+//! Predicting.
 
-use std::borrow::Cow;
-
+use rayon::prelude::*;
 use witena_core::Prediction;
-use witena_core::scores::{DEFAULT_LEVEL, Scorer, gaussian_width};
+use witena_core::scores::{DEFAULT_LEVEL, gaussian_width};
 
-use crate::encoding::DRAWS;
 use crate::encoding::queries::{Encoded, Novelty, Queries};
-use crate::encoding::training::noise_variances;
+use crate::encoding::{Addition, DRAWS};
 use crate::model::Engine;
 use crate::settings::{check_count, check_rule, refuse};
-use crate::{Error, Model, Monitor, Notice, Result, Rule, Scores, Silent, Spread, Table, TableError, memory};
+use crate::{Error, Model, Monitor, Notice, Result, Rule, Silent, Spread, Table, memory};
 
 /// Past this, the squares in a score would overflow.
 const LARGEST_PREDICTION: f64 = 1e140;
-
-/// Rows with a gap or an unseen level that are expanded into their draws at a time.
-const OPEN_ROWS_AT_ONCE: usize = 4096;
 
 /// However little a category seems to matter, a new level of it is this much less certain.
 const LEAST_NOVELTY: f64 = 0.02;
@@ -80,6 +75,18 @@ impl Predictions {
     pub fn columns(&self) -> [&[f64]; 5] {
         [&self.mean, &self.sd, &self.lower, &self.upper, &self.sd_latent]
     }
+
+    pub(crate) fn push(&mut self, row: [f64; 5]) {
+        let Self { mean, sd, lower, upper, sd_latent, .. } = self;
+        [mean, sd, lower, upper, sd_latent]
+            .into_iter()
+            .zip(row)
+            .for_each(|(column, value)| column.push(value));
+    }
+
+    pub(crate) fn row(&self, row: usize) -> [f64; 5] {
+        self.columns().map(|column| column[row])
+    }
 }
 
 impl Model {
@@ -97,56 +104,115 @@ impl Model {
         settings: &PredictSettings,
         monitor: &dyn Monitor,
     ) -> Result<Predictions> {
-        settings.validate()?;
-        let (mut queries, known_noise) = (Queries::read(self, table)?, self.known_noise(table)?);
-        let (mut beliefs, width) = self.beliefs(&queries.encoded(), settings, monitor)?;
-        for rows in queries.open_rows().chunks(OPEN_ROWS_AT_ONCE) {
-            let (draws, _) = self.beliefs(&queries.draws(rows), settings, monitor)?;
-            rows.iter()
-                .zip(draws.chunks(DRAWS))
-                .for_each(|(&row, draws)| beliefs[row] = mix(draws, queries.novelty(row)));
-        }
+        let queries = Queries::read(self, table)?;
+        self.outcomes(&queries, &self.beliefs(&queries, settings, monitor)?, settings)
+    }
 
-        let mut predictions =
-            Predictions { notices: std::mem::take(&mut queries.notices), ..Predictions::default() };
-        for (row, &Prediction { mean, variance, latent_variance, .. }) in beliefs.iter().enumerate() {
-            let sd = (variance + known_noise[row]).sqrt();
-            if !(0.0..=LARGEST_PREDICTION).contains(&(mean.abs() + width * sd)) {
-                let cause =
-                    "the prediction overflows, as the inputs are too far from the training rows".into();
-                return Err(table.cell_error(row, &self.summary.target, cause).into());
-            }
-            predictions.mean.push(mean);
-            predictions.sd.push(sd);
-            predictions.lower.push(mean - width * sd);
-            predictions.upper.push(mean + width * sd);
-            predictions.sd_latent.push(latent_variance.sqrt());
+    /// What is believed of each query, on the scale that the target is modelled on.
+    pub(crate) fn beliefs(
+        &self,
+        queries: &Queries,
+        settings: &PredictSettings,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Prediction>> {
+        let beliefs = queries.answers(
+            |encoded| self.answer(encoded, settings, monitor),
+            |row, draws| mix(draws, queries.novelty(row)),
+        )?;
+        Ok(beliefs
+            .into_iter()
+            .enumerate()
+            .map(|(row, belief)| self.with_known_noise(belief, queries, row))
+            .collect())
+    }
+
+    /// A query that has no known noise of its own is given the training rows' average.
+    pub(crate) fn with_known_noise(
+        &self,
+        mut belief: Prediction,
+        queries: &Queries,
+        row: usize,
+    ) -> Prediction {
+        belief.variance += match queries.noise.get(row).filter(|variance| !variance.is_nan()) {
+            Some(&variance) => self.summary.transform.noise(belief.mean, variance),
+            None => self.known_noise.as_ref().map_or(0.0, |noise| noise.mean_variance),
+        };
+        belief
+    }
+
+    /// The `beliefs` of `queries` in the target's units.
+    pub(crate) fn outcomes(
+        &self,
+        queries: &Queries,
+        beliefs: &[Prediction],
+        settings: &PredictSettings,
+    ) -> Result<Predictions> {
+        let (width, mut predictions) = (self.interval_width(settings)?, Predictions::default());
+        let outcome = |belief: &Prediction| self.summary.transform.outcome(belief, width);
+        for (row, outcome) in
+            beliefs.par_iter().with_min_len(1024).map(outcome).collect::<Vec<_>>().into_iter().enumerate()
+        {
+            self.check_size(&outcome, queries, row)?;
+            predictions.push(outcome);
         }
-        predictions.notices.extend(beliefs.iter().any(|belief| belief.jittered).then_some(Notice::Jitter));
+        predictions.notices = notices(queries, beliefs);
         Ok(predictions)
     }
 
-    /// The engine's answers with the mean function and each row's own additions, and the half-width of their
-    /// intervals in sds.
-    fn beliefs(
+    /// Fails if any of some `values` for one query is too large to be of use, or is no number.
+    pub(crate) fn check_size(&self, values: &[f64], queries: &Queries, row: usize) -> Result<()> {
+        if values.iter().all(|value| value.abs() <= LARGEST_PREDICTION) {
+            return Ok(());
+        }
+        let cause = "the prediction overflows, as the inputs are too far from the training rows";
+        Err(queries.fault(row, &self.summary.target, cause))
+    }
+
+    /// The half-width of an interval, in sds.
+    pub(crate) fn interval_width(&self, settings: &PredictSettings) -> Result<f64> {
+        let own = self.committee().zip(self.rule(settings)?);
+        Ok(own.map_or(gaussian_width(settings.level), |(committee, (rule, _))| {
+            committee.interval_width(rule, settings.level)
+        }))
+    }
+
+    /// The engine's answers, with the mean function and each row's own additions.
+    pub(crate) fn answer(
         &self,
         encoded: &Encoded,
         settings: &PredictSettings,
         monitor: &dyn Monitor,
-    ) -> Result<(Vec<Prediction>, f64)> {
-        let (points, trend) = (encoded.each(), &self.summary.trend);
-        let (mut answers, width) = self.answer(&points, settings, monitor)?;
-        for ((answer, point), addition) in answers.iter_mut().zip(points).zip(&encoded.additions) {
-            let curves = trend.curves.as_ref();
-            let doubt =
-                curves.map_or(0.0, |curves| curves.variance_at(point)) + answer.scale * addition.doubt;
-            // The experts take the curves' own error for noise, but it is doubt about the function.
-            answer.latent_variance += doubt
-                + curves.map_or(0.0, |curves| curves.leverage * (answer.variance - answer.latent_variance));
-            answer.variance += doubt;
-            answer.mean += trend.at(point) + addition.offset;
-        }
-        Ok((answers, width))
+    ) -> Result<Vec<Prediction>> {
+        let (points, (rule, query_size)) = (encoded.each(), self.admit(encoded, settings)?);
+        let answers = match &self.engine {
+            _ if points.is_empty() => Vec::new(),
+            Engine::Basis(basis) => basis.predict(&points, monitor)?,
+            Engine::Committee(committee) => committee.predict(&points, rule, query_size, monitor)?,
+        };
+        let each = answers.into_iter().zip(points).zip(&encoded.additions);
+        Ok(each.map(|((answer, point), addition)| self.complete(answer, point, addition)).collect())
+    }
+
+    pub(crate) fn complete(&self, answer: Prediction, point: &[f64], addition: &Addition) -> Prediction {
+        let trend = &self.summary.trend;
+        let variance = trend.curves.as_ref().map_or(0.0, |curves| curves.variance_at(point));
+        self.shifted(answer, (trend.at(point) + addition.offset, variance), addition.doubt)
+    }
+
+    /// `answer` with a mean and a variance added, and a row's `doubt`. It is linear, and so serves slopes too.
+    pub(crate) fn shifted(
+        &self,
+        mut answer: Prediction,
+        (mean, variance): (f64, f64),
+        doubt: f64,
+    ) -> Prediction {
+        let doubt = variance + answer.scale * doubt;
+        // The experts take the curves' own error for noise, but it is doubt about the function.
+        answer.latent_variance +=
+            doubt + self.summary.trend.leverage() * (answer.variance - answer.latent_variance);
+        answer.variance += doubt;
+        answer.mean += mean;
+        answer
     }
 
     /// The rule and the query size that `settings` come to for this model; `None` for the basis model.
@@ -165,73 +231,37 @@ impl Model {
         Ok(Some((rule, settings.query_size.unwrap_or(procedure.query_size))))
     }
 
-    /// The engine's answers, and the half-width of their intervals in sds.
-    fn answer(
-        &self,
-        queries: &[&[f64]],
-        settings: &PredictSettings,
-        monitor: &dyn Monitor,
-    ) -> Result<(Vec<Prediction>, f64)> {
+    /// The rule and the query size for some queries, once `settings` are found in order and there is memory for them.
+    pub(crate) fn admit(&self, encoded: &Encoded, settings: &PredictSettings) -> Result<(Rule, usize)> {
+        settings.validate()?;
         let (rule, query_size) = self.rule(settings)?.unwrap_or_default();
-        let committee = match &self.engine {
-            _ if queries.is_empty() => return Ok((Vec::new(), 0.0)),
-            Engine::Basis(basis) => {
-                return Ok((basis.predict(queries, monitor)?, gaussian_width(settings.level)));
-            }
-            Engine::Committee(committee) => committee,
-        };
-        let query_size = query_size.min(queries.len());
-        match rule {
-            Rule::Local => memory::check_experts(
+        let query_size = query_size.min(encoded.additions.len());
+        match (self.committee().filter(|_| query_size > 0), rule) {
+            (None, _) => Ok(()),
+            (Some(committee), Rule::Local) => memory::check_experts(
                 committee.neighbours().far,
                 self.summary.rows,
                 "this model's expert",
                 "use a larger machine",
             ),
-            Rule::Bcm => memory::check_joint(query_size, "choose a smaller query size")
+            (Some(committee), Rule::Bcm) => memory::check_joint(query_size, "choose a smaller query size")
                 .and(self.check_modules_fit(committee, 1)),
-            _ => self.check_modules_fit(committee, if rule == Rule::Grbcm { 2 } else { 1 }),
+            (Some(committee), _) => {
+                self.check_modules_fit(committee, if rule == Rule::Grbcm { 2 } else { 1 })
+            }
         }?;
-        Ok((
-            committee.predict(queries, rule, query_size, monitor)?,
-            committee.interval_width(rule, settings.level),
-        ))
-    }
-
-    /// Scores predictions of `table` against its target column, in the rows that have one.
-    pub fn score(&self, table: &Table) -> Result<Scores> {
-        let mut sheet = ScoreSheet::default();
-        sheet.add(&self.targets(table)?, &self.predict(table)?);
-        sheet.scores(table.source())
-    }
-
-    /// The target column of `table`, with NaN for a gap, and for a last row of totals.
-    pub fn targets<'a>(&self, table: &'a Table) -> Result<Cow<'a, [f64]>> {
-        let mut values = table
-            .numbers_at(self.position(table, &self.summary.target)?, Some(&self.summary.target_spelling))?
-            .values;
-        if table.ends_with_totals() {
-            values.to_mut()[table.rows() - 1] = f64::NAN;
-        }
-        Ok(values)
-    }
-
-    /// Each row's known noise variance; the training rows' average where the table gives none.
-    fn known_noise(&self, table: &Table) -> Result<Vec<f64>> {
-        let Some(noise) = &self.known_noise else { return Ok(vec![0.0; table.rows()]) };
-        let given = match self.position(table, &noise.column) {
-            Err(Error::Table(TableError::UnknownColumn { .. })) => vec![f64::NAN; table.rows()],
-            position => noise_variances(table, position?)?,
-        };
-        Ok(given
-            .into_iter()
-            .map(|variance| if variance.is_nan() { noise.mean_variance } else { variance })
-            .collect())
+        Ok((rule, query_size))
     }
 }
 
+/// What was done on the user's behalf in coming to these `beliefs`.
+pub(crate) fn notices(queries: &Queries, beliefs: &[Prediction]) -> Vec<Notice> {
+    let jittered = beliefs.iter().any(|belief| belief.jittered);
+    queries.notices.iter().cloned().chain(jittered.then_some(Notice::Jitter)).collect()
+}
+
 /// The moments of an even mixture of `draws`. A row with unseen levels is no surer than at the worst of the seen.
-fn mix(draws: &[Prediction], novelty: Option<Novelty>) -> Prediction {
+pub(crate) fn mix(draws: &[Prediction], novelty: Option<Novelty>) -> Prediction {
     let over = |part: fn(&Prediction) -> f64| Spread::of(draws.iter().map(part));
     let means = over(|draw| draw.mean);
     let between = means.sd.powi(2) * DRAWS as f64 / (DRAWS - 1) as f64;
@@ -248,36 +278,5 @@ fn mix(draws: &[Prediction], novelty: Option<Novelty>) -> Prediction {
         latent_variance: variance(|draw| draw.latent_variance),
         scale: 1.0,
         jittered: draws.iter().any(|draw| draw.jittered),
-    }
-}
-
-/// Scores gathered batch by batch.
-#[derive(Debug, Clone, Default)]
-pub struct ScoreSheet {
-    scorer: Scorer,
-    unscored: usize,
-}
-
-impl ScoreSheet {
-    /// Counts each prediction against its member of `targets`, unless that is NaN.
-    pub fn add(&mut self, targets: &[f64], predictions: &Predictions) {
-        let Predictions { mean, sd, lower, upper, .. } = predictions;
-        for (row, target) in targets.iter().enumerate().take(mean.len()) {
-            if target.is_nan() {
-                self.unscored += 1;
-            } else {
-                self.scorer.add(target - mean[row], sd[row], (lower[row]..=upper[row]).contains(target));
-            }
-        }
-    }
-
-    /// The notice of any rows so far that had no value of `target`.
-    pub fn notice(&self, target: &str) -> Option<Notice> {
-        (self.unscored > 0).then(|| Notice::NoTarget { column: target.into(), rows: self.unscored })
-    }
-
-    /// The scores so far. Fails if there were no rows, naming `source` as the table that had none.
-    pub fn scores(&self, source: &str) -> Result<Scores> {
-        self.scorer.scores().ok_or_else(|| Error::Data(format!("{source}: the table has no rows to score")))
     }
 }

@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{BasisSettings, Error, Hyperprior, KernelSpec, Mean, Partition, Result, Rule, Train, Validation};
+use crate::{
+    BasisSettings, Error, Hyperprior, KernelSpec, Mean, Partition, Result, Rule, Train, Transform, Validation,
+};
 
 /// The kind of model.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub struct Settings {
     pub categories: Vec<String>,
     /// Whether the default model fits gross outliers in the target too. Other models always do.
     pub keep_outliers: bool,
+    /// The scale on which the target is modelled. Predictions and scores are in its own units all the same.
+    pub transform: Transform,
     /// The kind of model.
     pub method: Method,
     /// The kernel; `matern52()` for a spelled-out model if `None`. Given values are where training starts.
@@ -85,7 +89,7 @@ impl Settings {
         }
     }
 
-    fn check_values(&self) -> Result<()> {
+    pub(crate) fn check_values(&self) -> Result<()> {
         if let Some(noise) = self.noise_variance.filter(|noise| !(0.0..=1e200).contains(noise)) {
             return refuse(format!(
                 "the noise variance must be zero or a finite positive number, not {noise}"

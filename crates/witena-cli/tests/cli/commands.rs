@@ -16,7 +16,7 @@ fn fit_and_info_explain_the_model() {
         assert!(fit.contains(part), "{fit}");
     }
     let info = desk.stdout("info m.witena");
-    assert!(info.contains("format version 2") && info.contains("contains the training rows"), "{info}");
+    assert!(info.contains("format version 3") && info.contains("contains the training rows"), "{info}");
 }
 
 #[test]

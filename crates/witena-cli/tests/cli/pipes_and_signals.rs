@@ -36,6 +36,20 @@ fn ctrl_c_exits_with_130_and_leaves_the_output_alone() {
 }
 
 #[test]
+fn an_interrupted_update_over_itself_leaves_the_model_alone() {
+    let desk = Desk::new();
+    desk.stdout("fit train.csv --target temperature --model gp -o m.witena");
+    let before = std::fs::read(desk.path("m.witena")).unwrap();
+    for signal in ["INT", "KILL"] {
+        let mut child = spawn(&desk, "update m.witena - --retrain -o m.witena");
+        child.stdin.take().unwrap().write_all(many_rows(&desk).as_bytes()).unwrap();
+        Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
+        assert!(!child.wait().unwrap().success());
+        assert_eq!(std::fs::read(desk.path("m.witena")).unwrap(), before);
+    }
+}
+
+#[test]
 fn predictions_stream_and_stop_quietly_when_the_reader_leaves() {
     let desk = Desk::with_model();
     let (mut child, rows) = (spawn(&desk, "predict m.witena -"), many_rows(&desk));

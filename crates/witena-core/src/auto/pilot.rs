@@ -43,8 +43,7 @@ impl Pilot {
         monitor: &'a dyn Monitor,
     ) -> Result<(impl Function + use<'a>, Vec<f64>)> {
         let posterior = self.process.condition(&rows.select(&self.seen), monitor)?;
-        let points: Vec<_> = (0..rows.len()).map(|i| rows.inputs(i)).collect();
-        let mut residuals = posterior.means(&points, monitor)?;
+        let mut residuals = posterior.means(&rows.points(), monitor)?;
         residuals.iter_mut().enumerate().for_each(|(i, mean)| *mean = rows.target(i) - *mean);
         let left_out = posterior.leave_one_out(self.seen.len(), monitor)?;
         self.seen.iter().zip(left_out).for_each(|(&row, residual)| residuals[row as usize] = residual.error);

@@ -108,6 +108,7 @@ impl<'a> Search<'a> {
 
         let (index, mut positions) =
             RowIndex::build(coach.sites.rows(), trained.process.kernel.metric(&sampler.inputs));
+        let located = coach.sites.locate(&positions);
         let mut optimism = coach.per_observation(&trained);
         // Rows that training never saw are the better test, unless they are few and so lie in a few places.
         if 4 * rows_in(&modules) < len {
@@ -115,13 +116,13 @@ impl<'a> Search<'a> {
             optimism = 0.0;
         }
         let exam = Exam::draw(&index, coach.sites, &positions, EXAM_ROWS, optimism, plan.seed)?;
-        let rule = LocalRule { process: &trained.process, index: &index };
+        let rule = LocalRule::new(&trained.process, &index);
         let (neighbours, calibration, held_out) = tune(rule, plan.neighbours, &exam, coach.monitor)?;
         let members = Members::on_demand(len, size, plan.seed);
         let committee = Committee::new(trained.process, index, members, neighbours, Some(calibration));
         let account = Account { log_evidence: None, held_out };
         // Training backs away from noise too small to factor, so this model needs no jitter.
-        Ok(Fitted { committee, account, jittered: false })
+        Ok(Fitted { committee, account, positions: located, jittered: false })
     }
 
     /// The candidate that does best after brief training. Held-out rows are the fairer judge but a noisy one,
@@ -149,7 +150,7 @@ impl<'a> Search<'a> {
     fn judge<'b>(&'b self, trained: &'b Trained) -> Result<Judge<'b>> {
         let len = self.index.len();
         let neighbours = if len <= 2 * SMALL_MODULE { len } else { CONTEST_NEIGHBOURS };
-        let rule = LocalRule { process: &trained.process, index: &self.index };
+        let rule = LocalRule::new(&trained.process, &self.index);
         Judge::new(rule, Neighbours::fixed(neighbours), self.coach.monitor)
     }
 

@@ -82,16 +82,26 @@ impl Sds {
         let mut priors = vec![(0.0, self.priors.prior_sd); statistics.features()];
         priors[0] = (-shift, self.priors.intercept_sd);
         let (weights, log_evidence) = statistics.posterior(&priors, self.noise, monitor)?;
-        let mut gradient = [
-            statistics.squared_errors(weights.mean.as_mat())[0] / self.noise.powi(2) - statistics.rows as f64,
-            0.0,
-            0.0,
-        ];
-        for (a, (mean, sd)) in priors.into_iter().enumerate() {
-            let decided = 1.0 - weights.spread.col(a).squared_norm_l2() / (sd * sd);
-            gradient[0] += decided;
-            gradient[if a == 0 { 2 } else { 1 }] += ((weights.mean[a] - mean) / sd).powi(2) - decided;
-        }
+        let squares = statistics.squared_errors(weights.mean.as_mat())[0] / self.noise.powi(2);
+        let (mut gradient, _) = self.priors.terms(&weights, -shift);
+        gradient[0] += squares - statistics.rows as f64;
         Ok(Solution { weights, log_evidence, gradient })
+    }
+}
+
+impl Priors {
+    /// What the weights add to the evidence's gradient, and the sum of their squares in prior sds. The rows add their
+    /// squared errors over the noise variance, less their number, to the first slope.
+    pub(super) fn terms(&self, weights: &Weights, intercept_mean: f64) -> ([f64; 3], f64) {
+        let (mut gradient, mut squares) = ([0.0; 3], 0.0);
+        for (a, weight) in weights.mean.iter().enumerate() {
+            let (mean, sd) = if a == 0 { (intercept_mean, self.intercept_sd) } else { (0.0, self.prior_sd) };
+            let (square, decided) =
+                (((weight - mean) / sd).powi(2), 1.0 - weights.spread.col(a).squared_norm_l2() / (sd * sd));
+            gradient[0] += decided;
+            gradient[if a == 0 { 2 } else { 1 }] += square - decided;
+            squares += square;
+        }
+        (gradient, squares)
     }
 }

@@ -11,7 +11,6 @@ use super::{Basis, Report};
 use crate::committee::Account;
 use crate::committee::held_out::scores;
 use crate::committee::partition::{equal_runs, shuffled};
-use crate::expert::Residual;
 use crate::linear::{Form, Ridge, Statistics};
 use crate::numerics::random::{Purpose, sample, stream};
 use crate::scores::{DEFAULT_LEVEL, Scores, gaussian_width};
@@ -229,14 +228,7 @@ impl Job<'_> {
     }
 }
 
-/// Scores of some rows, each left out in closed form. Its leverage is its latent variance over the noise's.
 fn left_out_scores(basis: &Basis, rows: &Rows, seed: u64, monitor: &dyn Monitor) -> Result<Option<Scores>> {
     let rows = rows.select(&sample(&mut stream(seed, Purpose::HeldOut), &rows.positions(), SCORED_ROWS));
-    let answers = basis.predict(&(0..rows.len()).map(|i| rows.inputs(i)).collect::<Vec<_>>(), monitor)?;
-    let noise = basis.report.noise_sd.powi(2);
-    let residuals = answers.iter().enumerate().map(|(i, answer)| {
-        let rest = if noise > 0.0 { (1.0 - answer.latent_variance / noise).max(f64::EPSILON) } else { 1.0 };
-        Residual { error: (rows.target(i) - answer.mean) / rest, variance: noise / rest }
-    });
-    Ok(scores(residuals, gaussian_width(DEFAULT_LEVEL)))
+    Ok(scores(basis.leave_one_out(&rows, monitor)?, gaussian_width(DEFAULT_LEVEL)))
 }

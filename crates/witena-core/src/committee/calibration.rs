@@ -8,16 +8,11 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::held_out::Trial;
-use crate::expert::{Process, Residual};
+use super::surroundings::{Surroundings, Weighing};
+use crate::Spread;
+use crate::expert::Residual;
 use crate::numerics::newton::{Budget, Quadratic, maximise};
 use crate::scores::gaussian_width;
-use crate::{Rows, Spread};
-
-/// The rows whose residuals are looked at.
-pub(crate) const NEARBY: usize = 32;
-
-/// A query is in a gap if it is this many times as uncertain as its neighbours are when left out.
-const GAP: f64 = 2.0;
 
 /// The mean and variance of the prior on each coefficient, which decides when there are few rows.
 const PRIORS: [(f64, f64); 4] = [(0.0, 1.0), (0.3, 0.05), (0.2, 0.05), (0.0, 0.1)];
@@ -35,73 +30,6 @@ const FLOOR_ROWS: usize = 300;
 /// gives 95% coverage on average over small public tables.
 const OPTIMISM_MARGIN: f64 = 2.25;
 
-/// What the rows around a query say about its error bar.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Surroundings {
-    /// The query's variance over the mean leave-one-out variance of its neighbours.
-    gap: f64,
-    /// The log of their mean |z|, squared, with the nearest weighing most: sharp, and calm about outliers.
-    close: f64,
-    /// The log of their mean z².
-    wide: f64,
-}
-
-/// The observations in one row, predicted without it.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Neighbour {
-    /// Of one observation: if there are several, the error is their root mean square.
-    pub residual: Residual,
-    pub count: f64,
-}
-
-impl Neighbour {
-    /// From the residual of the average of `count` observations, whose squared deviations sum to `squares`.
-    pub fn new(average: Residual, (count, squares): (f64, f64), noise: f64) -> Self {
-        let error = if count > 1.0 {
-            (average.error.powi(2) + squares / count).sqrt().copysign(average.error)
-        } else {
-            average.error
-        };
-        Self { residual: Residual { error, variance: average.variance + noise * (1.0 - 1.0 / count) }, count }
-    }
-
-    /// The same for row `i` of `rows`.
-    pub fn of(average: Residual, process: &Process, (rows, i): (&Rows, usize)) -> Self {
-        Self::new(average, rows.pool(i), process.noise(rows, i))
-    }
-}
-
-impl Surroundings {
-    /// From the query's variance, and its neighbours, nearest first.
-    pub fn new(variance: f64, nearby: impl Iterator<Item = Neighbour>) -> Self {
-        // Both means start with a little of the value that a Gaussian would give, so neither reaches zero.
-        let mean_size = (2.0 / std::f64::consts::PI).sqrt();
-        let (mut sizes, mut weights, mut squares, mut variances, mut count) = (0.1, 0.1, 0.5, 0.0, 0.0);
-        for Neighbour { residual, count: pooled } in nearby {
-            let (square, several) = (residual.squared_z(), pooled.min(NEARBY as f64));
-            // The sum of 1/(rank + 4) over its observations. Their root mean square needs ever less correcting.
-            let weight = if pooled > 1.0 { (several / (count + 3.5)).ln_1p() } else { 1.0 / (count + 4.0) };
-            sizes += weight * square.sqrt() / (1.0 - (1.0 - mean_size) / pooled);
-            weights += weight;
-            squares += several * square;
-            variances += several * residual.variance;
-            count += several;
-        }
-        let gap = if variances > 0.0 { variance * count / variances } else { 1.0 };
-        Self { gap, close: 2.0 * f64::ln(sizes / weights), wide: f64::ln(squares / (count + 0.5)) }
-    }
-
-    pub fn in_gap(&self) -> bool {
-        self.gap > GAP
-    }
-
-    /// Residuals at short range say little about errors at long range, so their weight fades with the gap.
-    fn features(&self) -> [f64; 4] {
-        let trust = ((1.0 + GAP) / (self.gap + GAP)).min(1.0);
-        [trust, trust * self.close, trust * self.wide, 1.0 - trust]
-    }
-}
-
 /// How an expert's variance becomes an error bar.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
@@ -115,6 +43,9 @@ pub struct Calibration {
     floor: f64,
     /// Half-widths in sds, at each of [`LEVELS`].
     widths: [f64; LEVELS.len()],
+    /// How the neighbours were weighed when it was fitted.
+    #[serde(default)]
+    pub(crate) weighing: Weighing,
 }
 
 impl Calibration {
@@ -132,8 +63,14 @@ impl Calibration {
         let log_scale_range = (low.max(-(samples.len().max(1) as f64).ln()), high + 1.0);
         let mean_square = Spread::of(scattered.iter().map(|t| t.residual.error)).mean_square();
         let floor = 3.0 * mean_square / samples.len().max(FLOOR_ROWS) as f64;
-        let mut calibration =
-            Self { coefficients, log_scale_range, inflation: 1.0, floor, widths: [0.0; LEVELS.len()] };
+        let mut calibration = Self {
+            coefficients,
+            log_scale_range,
+            inflation: 1.0,
+            floor,
+            widths: [0.0; LEVELS.len()],
+            weighing: Weighing::Distance,
+        };
         calibration.widths =
             widths(scattered.iter().map(|t| calibration.apply(t).squared_z().sqrt()).collect());
         calibration.inflation = inflation(optimism + 1.0 / scattered.len().max(1) as f64);

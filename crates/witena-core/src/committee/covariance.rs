@@ -6,24 +6,30 @@ use rayon::prelude::*;
 use super::Committee;
 use crate::{Monitor, Result};
 
-/// The queries' neighbours together are cut down to about this many rows.
-const MOST_ROWS: usize = 4096;
-
 impl Committee {
     /// The uncalibrated posterior covariance among `queries`. It is exact if one process has all rows; otherwise it is
-    /// that of the exact process on the queries' nearest rows.
-    pub fn covariance(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Mat<f64>> {
-        if self.neighbours.near >= self.index.len() && self.members.processes.is_empty() {
+    /// that of the exact process on at most `most_rows` of the queries' nearest rows.
+    pub fn covariance(
+        &self,
+        queries: &[&[f64]],
+        most_rows: usize,
+        monitor: &dyn Monitor,
+    ) -> Result<Mat<f64>> {
+        if self.is_whole() {
             return self.whole(monitor)?.posterior.covariance(queries, monitor);
         }
-        let count = self.neighbours.far.min(MOST_ROWS);
-        let nearest: Vec<Vec<u32>> =
-            queries.par_iter().map(|query| self.index.nearest(query, count, &[])).collect::<Result<_>>()?;
+        let count = self.neighbours.far.min(most_rows);
+        // Many queries fill the rows with their very nearest, unless they share those; a few deep searches cover that.
+        let stride = (queries.len() * count / (32 * most_rows)).max(1);
+        let search = |(i, query): (usize, &&[f64])| {
+            self.index.nearest(query, if i % stride == 0 { count } else { count.min(4) }, &[])
+        };
+        let nearest: Vec<Vec<u32>> = queries.par_iter().enumerate().map(search).collect::<Result<_>>()?;
         // Every query's nearest row comes before any query's second.
         let by_rank =
             (0..count).flat_map(|rank| nearest.iter().filter_map(move |rows| rows.get(rank).copied()));
         let mut taken = std::collections::HashSet::new();
-        let rows: Vec<u32> = by_rank.filter(|&row| taken.insert(row)).take(MOST_ROWS).collect();
+        let rows: Vec<u32> = by_rank.filter(|&row| taken.insert(row)).take(most_rows).collect();
         self.process.condition(&self.index.select(rows.into_iter())?, monitor)?.covariance(queries, monitor)
     }
 }

@@ -18,6 +18,14 @@ pub struct ModuleEvidence {
 }
 
 impl Committee {
+    /// The sum of the modules' log evidence, and whether any of them needed jitter.
+    pub fn log_evidence(&self, monitor: &dyn Monitor) -> Result<(f64, bool)> {
+        let (experts, mut sum) = (Experts::passing(self.modules()?), 0.0);
+        let jittered =
+            experts.fold(self, monitor, |expert| Ok(expert.log_evidence()), |_, term| sum += term)?;
+        Ok((sum, jittered))
+    }
+
     /// Each module's evidence. One that needs jitter to factor is taken with it.
     pub fn module_evidence(&self, monitor: &dyn Monitor) -> Result<Vec<ModuleEvidence>> {
         let evidence = |(number, module): (usize, Vec<u32>)| {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::Neighbours;
-use super::calibration::{NEARBY, Neighbour, Surroundings};
 use super::rules::local::{Estimate, LocalRule};
 use super::sites::Sites;
+use super::surroundings::{NEARBY, Neighbour, Surroundings};
+use super::{Committee, Neighbours};
 use crate::expert::{LeftOut, Moments, Residual};
 use crate::neighbours::RowIndex;
 use crate::numerics::random::{Purpose, sample, stream};
@@ -166,7 +166,7 @@ impl<'a> Judge<'a> {
             variance: latent_variance + noise / count,
         };
         let Some(target) = case.target else {
-            let residual = Neighbour::new(of_average(average, count), (count, squares), noise).residual;
+            let residual = of_average(average, count).of_one((count, squares), noise);
             return Ok(Trial { residual, surroundings: rule.surroundings(&estimate) });
         };
         // The row's other observations are put back, as one more row at the query itself.
@@ -176,7 +176,15 @@ impl<'a> Judge<'a> {
         let gain = latent_variance / rest.variance;
         estimate.moments = Moments { mean: mean + gain * rest.error, latent_variance: gain * noise / others };
         estimate.nearby.truncate(NEARBY - 1);
-        estimate.nearby.insert(0, Neighbour::new(rest, (others, squares), noise));
+        estimate.nearby.insert(
+            0,
+            Neighbour {
+                residual: rest.of_one((others, squares), noise),
+                count: others,
+                position: case.row,
+                distance: 0.0,
+            },
+        );
         let residual = Residual {
             error: target - estimate.moments.mean,
             variance: estimate.moments.latent_variance + noise,
@@ -197,12 +205,33 @@ impl<'a> Judge<'a> {
                     left_out.residuals(&case.hidden, &[&[case.row], &near[..]].concat(), monitor)?;
                 let latent_variance =
                     (residuals[0].variance - rule.process.noise(rows, i) / rows.pool(i).0).max(0.0);
-                let nearby =
-                    near.iter().zip(&residuals[1..]).map(|(&row, &residual)| rule.neighbour(row, residual));
+                let nearby = near
+                    .iter()
+                    .zip(&residuals[1..])
+                    .map(|(&row, &residual)| rule.neighbour(rows.inputs(i), row, residual));
                 let moments = Moments { mean: rows.target(i) - residuals[0].error, latent_variance };
                 Ok(Estimate { moments, nearby: nearby.collect::<Result<_>>()?, jittered: false })
             }
         }
+    }
+}
+
+impl Committee {
+    /// Each of some observations, predicted by [`Rule::Local`](super::Rule::Local) from all the others. They are
+    /// given as the position of their row, and their own target.
+    pub fn leave_one_out(&self, observations: &[(u32, f64)], monitor: &dyn Monitor) -> Result<Vec<Residual>> {
+        if self.is_whole() && self.calibration.is_none() {
+            let all = self.whole(monitor)?.posterior.leave_one_out(self.index.len(), monitor)?;
+            return Ok(observations.iter().map(|&(row, _)| all[row as usize]).collect());
+        }
+        let judge = Judge::new(self.local_rule(), self.neighbours, monitor)?;
+        let residual = |&(row, target): &(u32, f64)| {
+            let (rows, i) = self.index.locate(row)?;
+            let case = Case { row, hidden: [row].into(), target: (rows.pool(i).0 > 1.0).then_some(target) };
+            let trial = judge.trial(&case, monitor)?;
+            Ok(self.calibration().map_or(trial.residual, |calibration| calibration.apply(&trial)))
+        };
+        observations.par_iter().with_max_len(16).map(residual).collect()
     }
 }
 

@@ -7,15 +7,18 @@ mod calibration;
 mod covariance;
 mod evidence;
 mod experts;
+mod growth;
 pub(crate) mod held_out;
 mod members;
 pub mod partition;
+mod parts;
 mod period;
 mod prior;
 pub(crate) mod rules;
 pub(crate) mod sites;
 mod spelled_out;
 pub(crate) mod start;
+mod surroundings;
 pub mod training;
 pub(crate) mod tuning;
 
@@ -25,10 +28,12 @@ use serde::{Deserialize, Serialize};
 
 pub use calibration::Calibration;
 pub use evidence::ModuleEvidence;
+pub use growth::{Growth, Placement};
 pub use members::{LabelSource, Members, Origin, Roster};
 pub use prior::{Hyperprior, Prior};
 pub use rules::local::Neighbours;
 pub use rules::{DEFAULT_QUERY_SIZE, Rule};
+pub use sites::Repeats;
 pub use spelled_out::{Plan, Train, fit};
 
 use crate::expert::Process;
@@ -115,6 +120,8 @@ pub struct Fitted {
     pub committee: Committee,
     /// How well it did.
     pub account: Account,
+    /// Where each of the given rows stands in the committee's index.
+    pub positions: Vec<u32>,
     /// Whether any covariance matrix needed jitter to factor.
     pub jittered: bool,
 }

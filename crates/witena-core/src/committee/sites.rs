@@ -1,14 +1,14 @@
 //! Repeated inputs, pooled into one row each, so that they do not crowd other places out of a module or of a
 //! query's neighbours.
 
-use crate::{Extras, Rows, Spread};
+use crate::{Extras, Rows};
 
 /// With only this many places, most of them seen this often, repeats that agree are no copies: they show that there
 /// is no noise, which so few places could not show by themselves.
 const FEW_PLACES: usize = 40;
 const OFTEN: usize = 5;
 
-/// Observations, and the rows that stand for them.
+/// Observations, which may be pools already, and the rows that stand for them.
 pub(crate) struct Sites<'a> {
     pub observed: &'a Rows,
     /// The pooled rows, and which of them holds each observation; `None` if each is a row of its own.
@@ -19,7 +19,7 @@ pub(crate) struct Sites<'a> {
 
 /// What to make of repeated inputs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Repeats {
+pub enum Repeats {
     /// Each stays a row.
     Kept,
     /// They are pooled, which leaves the evidence and the posterior of all rows as they were.
@@ -45,12 +45,11 @@ impl<'a> Sites<'a> {
         let (mut values, mut sites) =
             (Vec::with_capacity(sets.len() * extras.width(observed.dims())), vec![0; observed.len()]);
         for (site, set) in (0..).zip(&sets) {
-            let (first, spread) =
-                (set[0] as usize, Spread::of(set.iter().map(|&row| observed.target(row as usize))));
-            let count = if copies && observed.agree(set) { 1.0 } else { set.len() as f64 };
-            values.extend(observed.inputs(first).iter().chain([&spread.mean]));
+            let (first, (average, count, squares)) = (set[0] as usize, observed.pooled(set));
+            let count = if copies && observed.agree(set) { 1.0 } else { count };
+            values.extend(observed.inputs(first).iter().chain([&average]));
             values.extend(extras.known_noise.then(|| observed.known_noise(first)));
-            values.extend([count, count * spread.sd * spread.sd]);
+            values.extend([count, squares]);
             set.iter().for_each(|&row| sites[row as usize] = site);
         }
         Self {
@@ -70,6 +69,11 @@ impl<'a> Sites<'a> {
         self.pooled
             .as_ref()
             .map_or(self.observed.len() as f64, |(rows, _)| (0..rows.len()).map(|i| rows.pool(i).0).sum())
+    }
+
+    /// Where each observation stands, given the `positions` of the [`rows`](Self::rows).
+    pub fn locate(&self, positions: &[u32]) -> Vec<u32> {
+        (0..self.observed.len() as u32).map(|observation| positions[self.site_of(observation)]).collect()
     }
 
     /// Which of the [`rows`](Self::rows) holds an observation.

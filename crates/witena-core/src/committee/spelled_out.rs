@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::experts::Experts;
 use super::held_out::{Exam, scores};
 use super::partition::{Module, Partition, rows_in};
 use super::period::strongest_period;
@@ -142,7 +141,7 @@ pub fn fit(rows: &Rows, plan: &Plan, prior: Option<&dyn Prior>, monitor: &dyn Mo
     if plan.module_size.is_some() {
         assess_committee(committee, plan, &sites, &positions, monitor)
     } else {
-        assess_exact(committee, monitor)
+        assess_exact(committee, positions, monitor)
     }
 }
 
@@ -157,13 +156,13 @@ fn climb(plan: &Plan, trainer: Trainer, start: &Process, modules: &[Module]) -> 
     Ok(process)
 }
 
-fn assess_exact(committee: Committee, monitor: &dyn Monitor) -> Result<Fitted> {
+fn assess_exact(committee: Committee, positions: Vec<u32>, monitor: &dyn Monitor) -> Result<Fitted> {
     let posterior = &committee.whole(monitor)?.posterior;
     let held_out =
         scores(posterior.leave_one_out(committee.index.len(), monitor)?, gaussian_width(DEFAULT_LEVEL));
     let (account, jittered) =
         (Account { log_evidence: Some(posterior.log_evidence()), held_out }, posterior.jitter() > 0.0);
-    Ok(Fitted { committee, account, jittered })
+    Ok(Fitted { committee, account, positions, jittered })
 }
 
 /// Sums the evidence and, if the `local` rule can be used, prepares it.
@@ -174,14 +173,7 @@ fn assess_committee(
     positions: &[u32],
     monitor: &dyn Monitor,
 ) -> Result<Fitted> {
-    let (mut log_evidence, mut held_out) = (0.0, None);
-    let experts = Experts::passing(committee.modules()?);
-    let jittered = experts.fold(
-        &committee,
-        monitor,
-        |expert| Ok(expert.log_evidence()),
-        |_, term| log_evidence += term,
-    )?;
+    let ((log_evidence, jittered), mut held_out) = (committee.log_evidence(monitor)?, None);
     if plan.train != Train::Individual && sites.observed.len() > 1 {
         let Committee { process, index, .. } = &committee;
         let trained = if plan.train == Train::None { 0 } else { process.values().len() };
@@ -194,10 +186,15 @@ fn assess_committee(
             plan.seed,
         )?;
         let (neighbours, calibration, scores) =
-            tune(LocalRule { process, index }, plan.neighbours, &exam, monitor)?;
+            tune(LocalRule::new(process, index), plan.neighbours, &exam, monitor)?;
         (committee.neighbours, committee.calibration, held_out) = (neighbours, Some(calibration), scores);
     }
-    Ok(Fitted { committee, account: Account { log_evidence: Some(log_evidence), held_out }, jittered })
+    Ok(Fitted {
+        committee,
+        account: Account { log_evidence: Some(log_evidence), held_out },
+        positions: sites.locate(positions),
+        jittered,
+    })
 }
 
 /// The given values, with the others from the data: cheaply trained on small modules, if training is wanted.

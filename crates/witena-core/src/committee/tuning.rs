@@ -7,10 +7,10 @@ use crate::scores::{DEFAULT_LEVEL, Scores};
 use crate::{Monitor, Result, Stage};
 
 /// Up to this many rows, one exact process predicts faster than local experts would.
-const WHOLE_ROWS: usize = 2048;
+pub(super) const WHOLE_ROWS: usize = 2048;
 
 /// The neighbour counts to choose from. Each costs two to three times as much as the last.
-const LADDER: [usize; 6] = [32, 64, 128, 192, 288, 416];
+pub(super) const LADDER: [usize; 6] = [32, 64, 128, 192, 288, 416];
 
 /// The share of squared error that a count may give away, per neighbour: dear experts must earn their cost.
 const ALLOWED_LOSS: f64 = 1e-4;

@@ -2,6 +2,7 @@
 
 mod evidence;
 mod left_out;
+mod parts;
 mod pools;
 mod posterior;
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Process;
 use super::pools::Pools;
-use crate::kernel::{Points, TilePair};
+use crate::kernel::{Kernel, Points, TilePair};
 use crate::numerics::cholesky::Cholesky;
 use crate::numerics::dense::{apply, gram};
 use crate::numerics::lanes::{EMPTY_TILE, Lanes, TILE};
@@ -134,14 +134,20 @@ impl Posterior {
         queries: &[&[f64]],
         monitor: &dyn Monitor,
     ) -> Result<(Vec<Lanes>, Explained)> {
+        self.whitened_cross_of(&self.process.kernel, queries, monitor)
+    }
+
+    /// The same for one `term` of the kernel.
+    pub(super) fn whitened_cross_of(
+        &self,
+        term: &Kernel,
+        queries: &[&[f64]],
+        monitor: &dyn Monitor,
+    ) -> Result<(Vec<Lanes>, Explained)> {
         let points = self.points.companions(&self.process.kernel, queries);
         let mut cross = vec![EMPTY_TILE; self.points.blocks()];
         for (block, tile) in cross.iter_mut().enumerate() {
-            let pair = TilePair {
-                kernel: &self.process.kernel,
-                lanes: (&points, 0),
-                columns: (&self.points, block),
-            };
+            let pair = TilePair { kernel: term, lanes: (&points, 0), columns: (&self.points, block) };
             pair.covariances(tile);
         }
         let mut cross = cross.into_flattened();
@@ -157,7 +163,7 @@ impl Posterior {
         Ok((cross, sums))
     }
 
-    fn moments(&self, query: &[f64], mean: f64, explained: f64) -> Moments {
+    pub(super) fn moments(&self, query: &[f64], mean: f64, explained: f64) -> Moments {
         Moments { mean, latent_variance: (self.process.kernel.variance_at(query) - explained).max(0.0) }
     }
 

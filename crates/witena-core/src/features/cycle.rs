@@ -39,6 +39,12 @@ impl Cycle {
         let (sin, cos) = (TAU * (days.rem_euclid(self.shape().0) / self.shape().0)).sin_cos();
         [cos, sin]
     }
+
+    /// How far that point moves in a day.
+    pub fn slopes(self, days: f64) -> [f64; 2] {
+        let ([cos, sin], speed) = (self.point(days), TAU / self.shape().0);
+        [-speed * sin, speed * cos]
+    }
 }
 
 /// The cycles whose pattern, learned with a block of time held out, predicts that block. `rows` hold a time in days,

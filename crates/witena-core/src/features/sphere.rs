@@ -32,4 +32,14 @@ impl Sphere {
         let inward = circle * versine(turn);
         [circle * turn.sin(), rise.sin() + sin * inward, versine(rise) + cos * inward]
     }
+
+    /// How far that point moves for a degree of latitude, and for a degree of longitude.
+    pub fn slopes(&self, latitude: f64, longitude: f64) -> [[f64; 3]; 2] {
+        // Each coordinate is a sinusoid in each angle, so a difference over half a turn is exact.
+        [(90.0, 0.0), (0.0, 90.0)].map(|(north, east)| {
+            let [ahead, behind] =
+                [1.0, -1.0].map(|sign| self.point(latitude + sign * north, longitude + sign * east));
+            std::array::from_fn(|axis| (0.5 * (ahead[axis] - behind[axis])).to_radians())
+        })
+    }
 }

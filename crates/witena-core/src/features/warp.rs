@@ -85,6 +85,11 @@ impl Warp {
         ((within - self.centre) / self.scale).asinh() + (x - within) / self.scale.hypot(within - self.centre)
     }
 
+    /// The derivative of that.
+    pub fn slope(&self, x: f64) -> f64 {
+        self.scale.hypot(x.max(self.low).min(self.high) - self.centre).recip()
+    }
+
     /// Whether the numbers are ones that fitting could have given.
     pub fn is_valid(&self) -> bool {
         self.scale > 0.0 && self.low < self.high

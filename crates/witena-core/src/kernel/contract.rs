@@ -5,8 +5,8 @@
 
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
-use super::tile::{LeafPair, TilePair};
-use super::{Family, Formula, Leaf};
+use super::tile::{LeafPair, Multiplier, TilePair};
+use super::{Family, Leaf};
 use crate::numerics::lanes::{EMPTY_TILE, Lanes, TILE, Tile, VECTORS, level};
 
 /// The running sums over the tiles seen so far.
@@ -29,23 +29,6 @@ struct Sink<'a, 'b> {
     next: usize,
 }
 
-/// What multiplies a leaf's formula: its variance and any other factors of a product.
-struct Multiplier<'a, S> {
-    simd: S,
-    variance: f64,
-    outer: Option<&'a Tile>,
-}
-
-impl<S: Simd> Multiplier<'_, S> {
-    #[inline(always)]
-    fn at(&self, column: usize, v: usize) -> f64x8<S> {
-        match self.outer {
-            Some(outer) => outer[column].load(self.simd, v) * self.variance,
-            None => f64x8::splat(self.simd, self.variance),
-        }
-    }
-}
-
 impl<'a> Contraction<'a> {
     pub fn new(parameters: usize, alpha: &'a [Lanes]) -> Self {
         Self { alpha, gradient: vec![0.0; parameters], pushed: vec![Lanes::ZERO; parameters * alpha.len()] }
@@ -55,7 +38,10 @@ impl<'a> Contraction<'a> {
     pub fn add_tile(&mut self, pair: &TilePair, weights: &[Lanes]) {
         let mut sink =
             Sink { sums: self, weights, lane_block: pair.lanes.1, column_block: pair.columns.1, next: 0 };
-        sink.descend(pair, &pair.kernel.formula, None);
+        pair.each_leaf(&mut |pair, outer| {
+            dispatch!(level(), simd => sink.differentiate(simd, pair, outer));
+            sink.next += pair.leaf.roles().count();
+        });
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -66,27 +52,6 @@ impl<'a> Contraction<'a> {
 }
 
 impl Sink<'_, '_> {
-    /// `outer` is the product of the factors that multiply `formula`.
-    fn descend(&mut self, pair: &TilePair, formula: &Formula, outer: Option<&Tile>) {
-        match formula {
-            Formula::Leaf(index) => {
-                let pair = pair.leaf(*index);
-                dispatch!(level(), simd => self.differentiate(simd, pair, outer));
-                self.next += pair.leaf.roles().count();
-            }
-            Formula::Sum(terms) => terms.iter().for_each(|term| self.descend(pair, term, outer)),
-            Formula::Product(factors) => {
-                for (i, factor) in factors.iter().enumerate() {
-                    let mut others = outer.copied().unwrap_or([Lanes([1.0; TILE]); TILE]);
-                    for other in factors[..i].iter().chain(&factors[i + 1..]) {
-                        pair.join(other, false, &mut others);
-                    }
-                    self.descend(pair, factor, Some(&others));
-                }
-            }
-        }
-    }
-
     #[inline(always)]
     fn differentiate<S: Simd>(&mut self, simd: S, pair: LeafPair, outer: Option<&Tile>) {
         let LeafPair { leaf, lanes, columns } = pair;

@@ -8,6 +8,7 @@ mod family;
 mod parse;
 mod points;
 mod print;
+mod slopes;
 mod spec;
 mod tile;
 
@@ -161,6 +162,18 @@ impl Kernel {
             }
         }
         changed
+    }
+
+    /// The terms of its outermost sum. Each keeps all the leaves, so that it can use the same [`Points`].
+    pub(crate) fn terms(&self) -> Vec<Self> {
+        let Formula::Sum(terms) = &self.formula else { return vec![self.clone()] };
+        terms.iter().map(|term| Self { formula: term.clone(), leaves: self.leaves.clone() }).collect()
+    }
+
+    /// The families in each term of its outermost sum, as in `se_periodic`.
+    pub fn term_names(&self) -> Vec<String> {
+        let (name, join) = (|leaf: usize| self.leaves[leaf].family.name().into(), |a, b| format!("{a}_{b}"));
+        self.terms().iter().map(|term| term.formula.fold::<String>(&name, join, join)).collect()
     }
 
     /// k(x, x).

@@ -22,6 +22,23 @@ pub(super) struct LeafPair<'a> {
     pub columns: &'a [Lanes],
 }
 
+/// What multiplies a leaf's formula: its variance and any other factors of a product.
+pub(super) struct Multiplier<'a, S> {
+    pub simd: S,
+    pub variance: f64,
+    pub outer: Option<&'a Tile>,
+}
+
+impl<S: Simd> Multiplier<'_, S> {
+    #[inline(always)]
+    pub fn at(&self, column: usize, v: usize) -> f64x8<S> {
+        match self.outer {
+            Some(outer) => outer[column].load(self.simd, v) * self.variance,
+            None => f64x8::splat(self.simd, self.variance),
+        }
+    }
+}
+
 impl Kernel {
     /// The covariances of `rows` with `columns`.
     pub(crate) fn matrix(&self, rows: &Points, columns: &Points) -> Mat<f64> {
@@ -63,7 +80,33 @@ impl<'a> TilePair<'a> {
         self.evaluate(&self.kernel.formula, out);
     }
 
-    pub(super) fn leaf(&self, index: usize) -> LeafPair<'a> {
+    /// Hands each leaf in turn to `visit`, with the product of the factors that multiply it.
+    pub(super) fn each_leaf(&self, visit: &mut impl FnMut(LeafPair, Option<&Tile>)) {
+        self.descend(&self.kernel.formula, None, visit);
+    }
+
+    fn descend(
+        &self,
+        formula: &Formula,
+        outer: Option<&Tile>,
+        visit: &mut impl FnMut(LeafPair, Option<&Tile>),
+    ) {
+        match formula {
+            Formula::Leaf(index) => visit(self.leaf(*index), outer),
+            Formula::Sum(terms) => terms.iter().for_each(|term| self.descend(term, outer, visit)),
+            Formula::Product(factors) => {
+                for (i, factor) in factors.iter().enumerate() {
+                    let mut others = outer.copied().unwrap_or([Lanes([1.0; TILE]); TILE]);
+                    for other in factors[..i].iter().chain(&factors[i + 1..]) {
+                        self.join(other, false, &mut others);
+                    }
+                    self.descend(factor, Some(&others), visit);
+                }
+            }
+        }
+    }
+
+    fn leaf(&self, index: usize) -> LeafPair<'a> {
         LeafPair {
             leaf: &self.kernel.leaves[index],
             lanes: self.lanes.0.block(index, self.lanes.1),
@@ -86,7 +129,7 @@ impl<'a> TilePair<'a> {
     }
 
     /// Adds `part` to `out`, or multiplies by it.
-    pub(super) fn join(&self, part: &Formula, add: bool, out: &mut Tile) {
+    fn join(&self, part: &Formula, add: bool, out: &mut Tile) {
         let mut values = EMPTY_TILE;
         self.evaluate(part, &mut values);
         dispatch!(level(), simd => {

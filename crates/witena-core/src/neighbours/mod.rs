@@ -94,6 +94,12 @@ impl RowIndex {
         &self.block_boxes
     }
 
+    /// The lowest and highest of each input.
+    pub fn bounds(&self) -> Vec<(f64, f64)> {
+        let (lowest, highest) = self.node_box(&(0..self.blocks.len()));
+        lowest.iter().copied().zip(highest.iter().copied()).collect()
+    }
+
     /// The rows of each block in turn.
     pub fn blocks(&self) -> impl Iterator<Item = Result<&Rows>> {
         (0..self.blocks.len()).map(|number| Ok(&self.block(number)?.rows))

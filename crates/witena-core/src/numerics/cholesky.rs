@@ -99,6 +99,11 @@ impl Cholesky {
         Ok(inverse)
     }
 
+    /// L, with anything above its diagonal.
+    pub fn lower(&self) -> MatRef<'_, f64> {
+        self.0.view()
+    }
+
     /// The number of rows.
     pub fn size(&self) -> usize {
         self.0.size()
@@ -132,6 +137,11 @@ impl Cholesky {
     /// The same, to the bit, for one column that runs along the lanes of `blocks`.
     pub fn whiten_alone(&self, blocks: &mut [Lanes], monitor: &dyn Monitor) -> Result<()> {
         super::substitution::forward_alone(&self.0, blocks, monitor)
+    }
+
+    /// [`unwhiten`](Self::unwhiten) for the first `used` lanes of `rows`, which are not padded. No lane depends on `used`.
+    pub fn unwhiten_lanes(&self, rows: &mut [Lanes], used: usize, monitor: &dyn Monitor) -> Result<()> {
+        super::substitution::backward(&self.0, rows, used, monitor)
     }
 
     /// Overwrites B with L⁻ᵀB, so that after [`whiten`](Self::whiten) it holds C⁻¹B.

@@ -1,8 +1,10 @@
 //! Seeded random streams.
 
-use rand::SeedableRng;
+use faer::Mat;
 use rand::seq::index;
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
 
 /// What a stream is for. Each use has its own, so that adding one leaves the others as they were.
 #[derive(Debug, Clone, Copy)]
@@ -23,6 +25,14 @@ pub enum Purpose {
     Pilot,
     /// Picking rows to describe the columns by.
     Survey,
+    /// Picking the rows that a model keeps as they were given.
+    Sample,
+    /// Drawing from the posterior of the function.
+    Draws,
+    /// Drawing the noise on top of that.
+    Noise,
+    /// Dealing rows into the folds of a cross-validation.
+    Folds,
 }
 
 /// The stream for one purpose under one seed.
@@ -34,5 +44,17 @@ pub fn stream(seed: u64, purpose: Purpose) -> ChaCha8Rng {
 
 /// Up to `count` different members of `from`, in random order.
 pub fn sample(rng: &mut ChaCha8Rng, from: &[u32], count: usize) -> Vec<u32> {
-    index::sample(rng, from.len(), count.min(from.len())).into_iter().map(|i| from[i]).collect()
+    sample_below(rng, from.len(), count).into_iter().map(|i| from[i]).collect()
+}
+
+/// The same for the numbers below `end`.
+pub fn sample_below(rng: &mut ChaCha8Rng, end: usize, count: usize) -> Vec<usize> {
+    index::sample(rng, end, count.min(end)).into_vec()
+}
+
+/// Independent standard normals. More columns leave the first ones as they were.
+pub fn normals(rng: &mut ChaCha8Rng, rows: usize, columns: usize) -> Mat<f64> {
+    let mut normals = Mat::zeros(rows, columns);
+    normals.col_iter_mut().flat_map(|column| column.iter_mut()).for_each(|z| *z = rng.sample(StandardNormal));
+    normals
 }

@@ -1,4 +1,4 @@
-//! L⁻¹B for a few columns of B, each in a vector lane of its own.
+//! L⁻¹B and L⁻ᵀB for a few columns of B, each in a vector lane of its own.
 //!
 //! Every entry goes through the same operations in the same order however many lanes are in use, so a query alone
 //! gets the bits that it gets in a batch. A library solve promises no such thing.
@@ -14,6 +14,9 @@ use crate::{Monitor, Result};
 /// Blocks of rows that one thread solves for, before all take them out of the rest.
 const STEP: usize = 8;
 
+/// Rows that back substitution solves for at once.
+const BACK: usize = 8;
+
 /// Overwrites the first `used` lanes of `rows`, which are padded to whole tiles, with L⁻¹ times them.
 pub(super) fn forward(lower: &Lower, rows: &mut [Lanes], used: usize, monitor: &dyn Monitor) -> Result<()> {
     for first in (0..lower.size()).step_by(TILE) {
@@ -23,7 +26,40 @@ pub(super) fn forward(lower: &Lower, rows: &mut [Lanes], used: usize, monitor: &
     Ok(())
 }
 
-/// The same for one column, which runs along the lanes of `blocks`: an eighth of the arithmetic, to the same bits.
+/// Overwrites the first `used` lanes of `rows` with L⁻ᵀ times them.
+pub(super) fn backward(lower: &Lower, rows: &mut [Lanes], used: usize, monitor: &dyn Monitor) -> Result<()> {
+    for first in (0..lower.size()).step_by(BACK).rev() {
+        dispatch!(level(), simd => substitute_back(simd, lower, first, &mut rows[first..], used.div_ceil(8)));
+        monitor.check()?;
+    }
+    Ok(())
+}
+
+/// Solves for the [`BACK`] rows from `first` on, given all the rows below them.
+#[inline(always)]
+fn substitute_back<S: Simd>(simd: S, lower: &Lower, first: usize, rows: &mut [Lanes], vectors: usize) {
+    let (width, len) = (rows.len().min(BACK), rows.len());
+    let columns: [&[f64]; BACK] =
+        std::array::from_fn(|j| &lower.padded_column(first + j.min(width - 1))[first..][..len]);
+    for v in 0..vectors {
+        let mut sums = [f64x8::splat(simd, 0.0); BACK];
+        for (i, row) in rows.iter().enumerate().skip(width) {
+            let value = row.load(simd, v);
+            for (sum, column) in sums.iter_mut().zip(&columns) {
+                *sum = value.mul_add(column[i], *sum);
+            }
+        }
+        for j in (0..width).rev() {
+            let mut rest = rows[j].load(simd, v) - sums[j];
+            for i in j + 1..width {
+                rest = rows[i].load(simd, v).mul_add(-columns[j][i], rest);
+            }
+            rows[j].store(v, rest * columns[j][j].recip());
+        }
+    }
+}
+
+/// [`forward`] for one column, which runs along the lanes of `blocks`: an eighth of the arithmetic, to the same bits.
 pub(super) fn forward_alone(lower: &Lower, blocks: &mut [Lanes], monitor: &dyn Monitor) -> Result<()> {
     for first in (0..blocks.len()).step_by(STEP) {
         let (step, below) = {

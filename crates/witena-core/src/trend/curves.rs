@@ -97,16 +97,32 @@ impl Curves {
 
     /// The variance of the sum that comes from inputs outside their training range.
     pub fn variance_at(&self, inputs: &[f64]) -> f64 {
-        // 12 times the variance is the square of the rise, if the curve is a line.
         let variance = |(curve, &x): (&Curve, &f64)| match curve.fade(x) {
             1.0 => 0.0,
-            fade => 12.0 * (1.0 - fade) * Spread::of(curve.values.iter().copied()).mean_square(),
+            fade => (1.0 - fade) * curve.far_variance(),
         };
         self.curves.iter().zip(inputs).map(variance).sum()
+    }
+
+    /// The derivatives of the sum and of that variance in one input. At a knot they are those to its right.
+    pub(super) fn slopes_at(&self, inputs: &[f64], input: usize) -> (f64, f64) {
+        let (curve, x) = (&self.curves[input], inputs[input]);
+        let (Curve { knots, values }, (knot, along)) = (curve, curve.locate(x));
+        let (low, high) = (knots[0], knots[knots.len() - 1]);
+        if (low..=high).contains(&x) {
+            return ((values[knot + 1] - values[knot]) / (knots[knot + 1] - knots[knot]), 0.0);
+        }
+        let fading = -2.0 * (x - x.clamp(low, high)) / (high - low) * (curve.fade(x) / (high - low));
+        (between(values, (knot, along)) * fading, -fading * curve.far_variance())
     }
 }
 
 impl Curve {
+    /// 12 times the variance is the square of the rise, if the curve is a line.
+    fn far_variance(&self) -> f64 {
+        12.0 * Spread::of(self.values.iter().copied()).mean_square()
+    }
+
     /// The knot before `x`, and how far along to the next it lies, from 0 to 1.
     fn locate(&self, x: f64) -> (usize, f64) {
         let knot = self.knots.partition_point(|&knot| knot <= x).clamp(1, self.knots.len() - 1) - 1;

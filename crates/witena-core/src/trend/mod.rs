@@ -55,6 +55,28 @@ impl Trend {
         self.level + curves + terms.map(|((slope, centre), x)| slope * (x - centre)).sum::<f64>()
     }
 
+    /// The derivatives in one input of the mean function, and of its curves' variance.
+    pub fn slopes_at(&self, inputs: &[f64], input: usize) -> (f64, f64) {
+        let (mean, variance) =
+            self.curves.as_ref().map_or((0.0, 0.0), |curves| curves.slopes_at(inputs, input));
+        (mean + self.slopes.get(input).unwrap_or(&0.0), variance)
+    }
+
+    /// The share of its own target that a training row's fitted value repeats.
+    pub fn leverage(&self) -> f64 {
+        self.curves.as_ref().map_or(0.0, |curves| curves.leverage)
+    }
+
+    /// What a process is given of a training row's `target`.
+    pub fn residual(&self, inputs: &[f64], target: f64) -> f64 {
+        (target - self.at(inputs)) / (1.0 - self.leverage())
+    }
+
+    /// The target that has this [`residual`](Self::residual).
+    pub fn restore(&self, inputs: &[f64], residual: f64) -> f64 {
+        residual * (1.0 - self.leverage()) + self.at(inputs)
+    }
+
     /// Least squares on standardised inputs; where they are collinear, the solution of least norm.
     fn plane(rows: &Rows) -> Self {
         let (dims, spreads, level) = (rows.dims(), rows.input_spreads(), rows.target_spread().mean);

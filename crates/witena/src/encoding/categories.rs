@@ -62,7 +62,7 @@ impl Categories {
         self.offsets.get(level).map_or(self.coordinates[level * self.width()], |offset| offset.0)
     }
 
-    pub(super) fn has_offsets(&self) -> bool {
+    pub(crate) fn has_offsets(&self) -> bool {
         !self.offsets.is_empty()
     }
 

@@ -107,6 +107,19 @@ impl Gaps {
         self.beside(raw, |residuals| residuals[k]).unwrap_or(self.likely[k])
     }
 
+    /// The input that a stand-in `value` for a gap in `raw` moves with, and its slope in that.
+    pub fn follows(&self, raw: &[f64], value: f64) -> Option<(usize, f64)> {
+        let moves = |partner: &&Partner| {
+            !raw[partner.input].is_nan() && partner.range.0 < value && value < partner.range.1
+        };
+        self.partner.as_ref().filter(moves).map(|partner| (partner.input, partner.slope))
+    }
+
+    /// A low, a middling and a high value.
+    pub fn usual(&self) -> [f64; 3] {
+        [self.likely[0], self.middle, self.likely[DRAWS - 1]]
+    }
+
     fn beside(&self, raw: &[f64], residual: impl Fn(&[f64; DRAWS]) -> f64) -> Option<f64> {
         let Partner { input, slope, residuals, range } =
             self.partner.as_ref().filter(|partner| !raw[partner.input].is_nan())?;

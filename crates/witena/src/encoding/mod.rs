@@ -7,6 +7,7 @@
 mod categories;
 mod gaps;
 pub(crate) mod learn;
+pub(crate) mod links;
 mod names;
 pub(crate) mod queries;
 pub(crate) mod survey;
@@ -22,6 +23,7 @@ use witena_table::Spelling;
 pub use categories::Categories;
 pub(crate) use gaps::DRAWS;
 use gaps::Gaps;
+pub(crate) use names::places;
 
 use crate::{Input, Spread};
 
@@ -62,7 +64,7 @@ impl Default for Form {
 }
 
 impl Form {
-    fn categories(&self) -> Option<&Categories> {
+    pub(crate) fn categories(&self) -> Option<&Categories> {
         if let Self::Category(categories) = self { Some(categories) } else { None }
     }
 
@@ -102,6 +104,11 @@ impl Encoding {
     /// Whether the column is a number that the model sees as it is given.
     pub fn is_plain(&self) -> bool {
         self.form == Form::Number(None) && self.gaps.rows == 0
+    }
+
+    /// A low, a middling and a high raw number.
+    pub(crate) fn usual(&self) -> [f64; 3] {
+        self.gaps.usual()
     }
 
     /// What follows the column's name in the name of each of its features.
@@ -181,23 +188,30 @@ impl Encoder<'_> {
     /// Appends the features of `raw`.
     #[inline]
     pub fn encode(self, raw: &[f64], features: &mut Vec<f64>) -> Addition {
-        let filled = |d: usize| if raw[d].is_nan() { self.0[d].encoding.gaps.fill(raw) } else { raw[d] };
         let mut addition = Addition::default();
         for (d, Input { encoding: Encoding { form, gaps, .. }, .. }) in self.0.iter().enumerate() {
-            let x = filled(d);
+            let x = self.filled(raw, d);
             match form {
                 Form::Number(warp) => features.push(warp.map_or(x, |warp| warp.at(x))),
                 Form::Time(cycles) => {
                     features.extend([x].into_iter().chain(cycles.iter().flat_map(|cycle| cycle.point(x))))
                 }
                 Form::Category(categories) => categories.encode(x as usize, features, &mut addition),
-                Form::Latitude(longitude, sphere) => features.extend(sphere.point(x, filled(*longitude))),
+                Form::Latitude(longitude, sphere) => {
+                    features.extend(sphere.point(x, self.filled(raw, *longitude)))
+                }
                 Form::Longitude => {}
             }
             features.extend(gaps.flagged.then(|| f64::from(raw[d].is_nan())));
             addition.doubt += if raw[d].is_nan() { gaps.doubt } else { 0.0 };
         }
         addition
+    }
+
+    /// Input `d` of `raw`, or what stands in for it.
+    #[inline]
+    fn filled(self, raw: &[f64], d: usize) -> f64 {
+        if raw[d].is_nan() { self.0[d].encoding.gaps.fill(raw) } else { raw[d] }
     }
 
     /// `function` of the features, plus the offset, at each of some raw rows.

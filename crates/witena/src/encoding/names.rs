@@ -41,14 +41,17 @@ pub(super) fn labels_rows(name: &str) -> bool {
     is_unnamed(name) || name == "#" || is_id(name) || LABELS.contains(&words(name).concat().as_str())
 }
 
-/// If it names a latitude, its other words, which its longitude shares.
-pub(super) fn latitude(name: &str) -> Option<Vec<String>> {
-    without(name, &["lat", "latitude"])
-}
-
-/// The same for a longitude.
-pub(super) fn longitude(name: &str) -> Option<Vec<String>> {
-    without(name, &["lon", "long", "lng", "longitude"])
+/// The positions of each latitude among `names` and of each longitude that shares its other words.
+pub(crate) fn places(names: &[&str]) -> impl Iterator<Item = (usize, usize)> {
+    let latitudes =
+        (0..names.len()).filter_map(|north| Some((north, without(names[north], &["lat", "latitude"])?)));
+    latitudes.flat_map(move |(north, words)| {
+        let shares = move |&east: &usize| {
+            east != north
+                && without(names[east], &["lon", "long", "lng", "longitude"]).as_ref() == Some(&words)
+        };
+        (0..names.len()).filter(shares).map(move |east| (north, east))
+    })
 }
 
 fn without(name: &str, marks: &[&str]) -> Option<Vec<String>> {

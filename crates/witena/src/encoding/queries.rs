@@ -3,15 +3,21 @@
 use std::borrow::Cow;
 
 use super::gaps::DRAWS;
-use super::training::in_days;
+use super::links::Link;
+use super::training::{in_days, noise_variances};
 use super::{Addition, Encoder, Form, UNSEEN};
-use crate::{Input, Model, Notice, Result, Table};
+use crate::{Error, Input, Model, Notice, Result, Table, TableError};
+
+/// Rows with a gap or an unseen level that are expanded into their draws at a time.
+const OPEN_ROWS_AT_ONCE: usize = 4096;
 
 /// Rows of features, and what each adds.
 #[derive(Default)]
 pub(crate) struct Encoded {
     features: Vec<f64>,
     pub additions: Vec<Addition>,
+    /// Each row's derivatives, if they were asked for.
+    pub links: Vec<Vec<Link>>,
 }
 
 impl Encoded {
@@ -19,6 +25,15 @@ impl Encoded {
         let mut encoded = Self::default();
         raws.for_each(|raw| _ = encoded.push(encoder, raw));
         encoded
+    }
+
+    /// Rows whose features are known, and which add nothing.
+    pub fn of_features(points: &[&[f64]]) -> Self {
+        Self {
+            features: points.concat(),
+            additions: vec![Addition::default(); points.len()],
+            links: Vec::new(),
+        }
     }
 
     fn push(&mut self, encoder: Encoder, raw: &[f64]) -> &mut Addition {
@@ -37,6 +52,12 @@ pub(crate) struct Queries<'a> {
     encoder: Encoder<'a>,
     columns: Vec<Cow<'a, [f64]>>,
     rows: usize,
+    /// Each row's known noise variance in the target's units, or NaN; empty if no row has one.
+    pub noise: Vec<f64>,
+    /// The table, and the rows of it that these are unless they are all.
+    origin: Option<(&'a Table, Option<&'a [u32]>)>,
+    /// Whether rows are encoded with their derivatives.
+    pub linked: bool,
     pub notices: Vec<Notice>,
 }
 
@@ -84,7 +105,56 @@ impl<'a> Queries<'a> {
             Ok(values)
         };
         let columns = model.summary.inputs.iter().map(column).collect::<Result<_>>()?;
-        Ok(Self { encoder: Encoder(&model.summary.inputs), columns, rows: table.rows(), notices })
+        let noise = match model.noise_sd_column().map(|name| model.position(table, name)) {
+            None | Some(Err(Error::Table(TableError::UnknownColumn { .. }))) => Vec::new(),
+            Some(position) => noise_variances(table, position?)?,
+        };
+        Ok(Self {
+            noise,
+            notices,
+            origin: Some((table, None)),
+            ..Self::of_columns(model, columns, table.rows())
+        })
+    }
+
+    /// Queries of no table.
+    pub fn of_raws(model: &'a Model, raws: &[Vec<f64>]) -> Self {
+        let column = |d: usize| raws.iter().map(|raw| raw[d]).collect();
+        Self::of_columns(model, (0..model.summary.inputs.len()).map(column).collect(), raws.len())
+    }
+
+    fn of_columns(model: &'a Model, columns: Vec<Cow<'a, [f64]>>, rows: usize) -> Self {
+        let encoder = Encoder(&model.summary.inputs);
+        Self { encoder, columns, rows, noise: Vec::new(), origin: None, linked: false, notices: Vec::new() }
+    }
+
+    /// Only these of its table's `rows`.
+    pub fn only(&self, rows: &'a [u32]) -> Self {
+        let gather = |values: &[f64]| {
+            rows.iter().filter_map(|&row| values.get(row as usize)).copied().collect::<Vec<_>>()
+        };
+        let columns = self.columns.iter().map(|column| gather(column).into()).collect();
+        let origin = self.origin.map(|(table, _)| (table, Some(rows)));
+        Self {
+            columns,
+            rows: rows.len(),
+            noise: gather(&self.noise),
+            origin,
+            notices: self.notices.clone(),
+            ..*self
+        }
+    }
+
+    /// The error for a cell of one of the rows.
+    pub fn fault(&self, row: usize, column: &str, cause: &str) -> Error {
+        let Some((table, rows)) = self.origin else { return Error::Data(cause.into()) };
+        table.cell_error(rows.map_or(row, |rows| rows[row] as usize), column, cause.into()).into()
+    }
+
+    /// One row, with a gap for an unseen level.
+    pub fn raw(&self, row: usize) -> impl Iterator<Item = f64> {
+        (0..self.columns.len())
+            .map(move |d| if self.is_unseen(d, row) { f64::NAN } else { self.columns[d][row] })
     }
 
     /// Every row, with one stand-in for each gap or unseen level.
@@ -92,24 +162,40 @@ impl<'a> Queries<'a> {
         let (mut encoded, mut raw) = (Encoded::default(), Vec::new());
         for row in 0..self.rows {
             raw.clear();
-            raw.extend(
-                (0..self.columns.len())
-                    .map(|d| if self.is_unseen(d, row) { f64::NAN } else { self.columns[d][row] }),
-            );
+            raw.extend(self.raw(row));
+            encoded.links.extend(self.linked.then(|| self.encoder.links(&raw, &raw)));
             encoded.push(self.encoder, &raw);
         }
         encoded
     }
 
+    /// What `ask` says of each row. Where one stand-in will not do, it is what `mix` makes of the row's [`DRAWS`].
+    pub fn answers<T>(
+        &self,
+        ask: impl Fn(&Encoded) -> Result<Vec<T>>,
+        mix: impl Fn(usize, &[T]) -> T,
+    ) -> Result<Vec<T>> {
+        let mut answers = ask(&self.encoded())?;
+        for rows in self.open_rows().chunks(OPEN_ROWS_AT_ONCE) {
+            let draws = ask(&self.draws(rows))?;
+            rows.iter()
+                .zip(draws.chunks(DRAWS))
+                .for_each(|(&row, draws)| answers[row as usize] = mix(row as usize, draws));
+        }
+        Ok(answers)
+    }
+
     /// The rows that one stand-in will not do for.
-    pub fn open_rows(&self) -> Vec<usize> {
-        (0..self.rows).filter(|&row| (0..self.columns.len()).any(|d| self.is_open(d, row))).collect()
+    pub fn open_rows(&self) -> Vec<u32> {
+        (0..self.rows as u32)
+            .filter(|&row| (0..self.columns.len()).any(|d| self.is_open(d, row as usize)))
+            .collect()
     }
 
     /// [`DRAWS`] versions of each of `rows`, with likely values where it is open.
-    pub fn draws(&self, rows: &[usize]) -> Encoded {
+    fn draws(&self, rows: &[u32]) -> Encoded {
         let mut encoded = Encoded::default();
-        for &row in rows {
+        for row in rows.iter().map(|&row| row as usize) {
             let given: Vec<f64> = self.columns.iter().map(|column| column[row]).collect();
             let open: Vec<usize> = (0..given.len()).filter(|&d| self.is_open(d, row)).collect();
             let gaps = |d: usize| &self.encoder.0[d].encoding.gaps;
@@ -120,6 +206,7 @@ impl<'a> Queries<'a> {
                 open.iter()
                     .zip(ORDERS.iter().cycle())
                     .for_each(|(&d, order)| raw[d] = gaps(d).draw(&given, order[draw]));
+                encoded.links.extend(self.linked.then(|| self.encoder.links(&given, &raw)));
                 encoded.push(self.encoder, &raw).doubt += surprise;
             }
         }

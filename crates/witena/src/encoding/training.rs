@@ -7,19 +7,23 @@ use witena_table::{Kind, Levels, Values};
 
 use super::survey::{candidates, is_literal};
 use super::{Form, SECONDS_PER_DAY};
-use crate::{Error, Input, Notice, Result, Settings, Spread, Table};
+use crate::{Error, Input, Notice, Result, Settings, Spread, Table, TableError, Transform};
 
 /// A column that varies by less than this would underflow when squared and multiplied.
 const SMALLEST_SPREAD: f64 = 1e-60;
+
+/// What is said of a gap in a column that is no input.
+pub(crate) const NEEDED: &str = "the cell is empty, and this column needs a value in every row";
 
 /// The part of a table that a model learns from.
 pub(crate) struct Training<'a> {
     pub table: &'a Table,
     /// The table's rows that are used, unless all are.
     kept: Option<Vec<u32>>,
+    /// The target on the scale that it is modelled on, and its spread in its own units.
     pub target: Values<'a>,
     pub target_spread: Spread,
-    /// The known variance of each row's noise.
+    /// The known variance of each row's noise, on that scale.
     pub noise: Option<Vec<f64>>,
     pub inputs: Vec<Input>,
     /// Each input's raw numbers.
@@ -30,8 +34,8 @@ pub(crate) struct Training<'a> {
 }
 
 impl<'a> Training<'a> {
-    /// Reads all rows that have a target, but for the sorted `outliers`.
-    pub fn read(table: &'a Table, settings: &Settings, outliers: &[u32]) -> Result<Self> {
+    /// Reads all rows that have a target, but for the sorted `outliers` and `held_out` rows.
+    pub fn read(table: &'a Table, settings: &Settings, outliers: &[u32], held_out: &[u32]) -> Result<Self> {
         let candidates = candidates(table, settings)?;
         let target = table.numbers_at(table.position(&settings.target)?, None)?;
         let (totals, mut notices) = (table.ends_with_totals(), Vec::new());
@@ -45,8 +49,12 @@ impl<'a> Training<'a> {
             (!outliers.is_empty())
                 .then(|| Notice::Outliers(outliers.iter().map(|&row| u64::from(row) + 1).collect())),
         );
-        let is_kept = |row: &u32| !rows[*row as usize].is_nan() && outliers.binary_search(row).is_err();
-        let kept = (!notices.is_empty()).then(|| (0..rows.len() as u32).filter(is_kept).collect());
+        let is_kept = |row: &u32| {
+            !rows[*row as usize].is_nan()
+                && [outliers, held_out].iter().all(|gone| gone.binary_search(row).is_err())
+        };
+        let kept = (!notices.is_empty() || !held_out.is_empty())
+            .then(|| (0..rows.len() as u32).filter(is_kept).collect());
 
         let fixed_features = settings.kernel.is_some() && is_literal(settings);
         let mut training = Self {
@@ -63,10 +71,23 @@ impl<'a> Training<'a> {
         let values = std::mem::take(&mut training.target.values);
         training.target.values = training.gather(values);
         training.target_spread = training.spread(&settings.target, &training.target.values)?;
+        if settings.transform != Transform::None {
+            let row_in_table = |row: usize| training.row_in_table(row as u32) as usize;
+            let values = transformed(settings.transform, &training.target.values, |row, cause| {
+                table.cell_error(row_in_table(row), &settings.target, cause)
+            })?;
+            training.target.values = values.into();
+        }
         if let Some(name) = &settings.noise_sd_column {
-            training.noise =
-                Some(training.gather(noise_variances(table, table.position(name)?)?.into()).into_owned());
-            training.refuse_gaps(name, training.noise.as_deref().unwrap_or_default())?;
+            let given = training.gather(noise_variances(table, table.position(name)?)?.into());
+            training.refuse_gaps(name, &given)?;
+            training.noise = Some(
+                given
+                    .iter()
+                    .zip(&*training.target.values)
+                    .map(|(&variance, &value)| settings.transform.noise(value, variance))
+                    .collect(),
+            );
         }
         if training.rows() > 0 {
             training.choose_inputs(&candidates, settings)?;
@@ -108,6 +129,16 @@ impl<'a> Training<'a> {
         self.refuse_gaps(name, &values).map(|()| values)
     }
 
+    /// The same for a column of numbers or of times.
+    pub fn coordinates(&self, name: &str) -> Result<Cow<'a, [f64]>> {
+        let position = self.table.position(name)?;
+        if self.table.kind_at(position) != Kind::Times {
+            return self.numbers(name);
+        }
+        let values = self.gather(self.table.times_at(position, None)?.values);
+        self.refuse_gaps(name, &values).map(|()| values)
+    }
+
     /// A number for each value of the column `name`, in the order of the numbers or else of the names.
     pub fn labels(&self, name: &str) -> Result<Cow<'a, [f64]>> {
         let position = self.table.position(name)?;
@@ -127,8 +158,7 @@ impl<'a> Training<'a> {
 
     fn refuse_gaps(&self, name: &str, values: &[f64]) -> Result<()> {
         let Some(row) = values.iter().position(|value| value.is_nan()) else { return Ok(()) };
-        let cause = "the cell is empty, and this column needs a value in every row".into();
-        Err(self.table.cell_error(self.row_in_table(row as u32) as usize, name, cause).into())
+        Err(self.table.cell_error(self.row_in_table(row as u32) as usize, name, NEEDED.into()).into())
     }
 
     pub(super) fn refuse<T>(&self, cause: String) -> Result<T> {
@@ -164,6 +194,31 @@ pub(super) fn in_days(times: Values) -> Values<'static> {
     Values {
         values: times.values.iter().map(|seconds| seconds / SECONDS_PER_DAY).collect(),
         spelling: times.spelling,
+    }
+}
+
+/// `targets` on the scale of `transform`. `fault` makes the error for one outside its range.
+pub(crate) fn transformed(
+    transform: Transform,
+    targets: &[f64],
+    fault: impl Fn(usize, String) -> TableError,
+) -> Result<Vec<f64>> {
+    let values: Vec<f64> = targets.iter().map(|&target| transform.apply(target)).collect();
+    let Some(row) = values.iter().position(|value| !value.is_finite()) else { return Ok(values) };
+    let range = if transform == Transform::Log { "above 0" } else { "above 0 and below 1" };
+    Err(fault(
+        row,
+        format!("the {} transform needs a target {range}, and this is {}", transform.name(), targets[row]),
+    )
+    .into())
+}
+
+/// The log of how much `transform` stretches the targets that have these `values`, summed.
+pub(crate) fn log_jacobian(transform: Transform, values: &[f64]) -> f64 {
+    if transform == Transform::None {
+        0.0
+    } else {
+        -values.iter().map(|&value| transform.stretch(value).ln()).sum::<f64>()
     }
 }
 

@@ -17,6 +17,7 @@ use crate::bundle::MOST_TARGETS;
 use crate::encoding::Encoder;
 use crate::encoding::survey::MOST_INPUTS;
 use crate::model::Engine;
+use crate::sample::{Sample, Witness};
 use crate::{BasisReport, Bundle, Error, KernelSpec, Model, Monitor, Result, Summary, Train};
 
 impl Model {
@@ -79,7 +80,7 @@ fn open(source: Reading<Source>, name: String) -> Result<Bundle> {
 }
 
 fn open_one(description: ModelDescription, format_version: u32, stored: Stored) -> Reading<Model> {
-    let ModelDescription { summary, known_noise, engine } = description;
+    let ModelDescription { summary, known_noise, engine, sample } = description;
     let (dims, trend) = (stored.dims, &summary.trend);
     all_sound([
         ("size", (1..=u32::MAX as usize).contains(&summary.rows) && summary.inputs.len() <= MOST_INPUTS),
@@ -88,13 +89,22 @@ fn open_one(description: ModelDescription, format_version: u32, stored: Stored) 
         ("mean", trend.curves.as_ref().is_none_or(|curves| curves.is_valid(dims))),
         ("noise", known_noise.iter().all(|noise| noise.mean_variance >= 0.0)),
     ])?;
+    let values = if sample.rows > 0 { stored.whole("sample")? } else { Vec::new() };
+    let witnesses = Sample::witnesses_from(&values, summary.inputs.len());
+    let sample = Sample { witnesses, table_rows: sample.table_rows, marks: sample.marks };
     let engine = match engine {
         EngineDescription::Basis(report) => Engine::Basis(basis(report, &summary, &stored)?.into()),
         EngineDescription::Committee(description) => {
             Engine::Committee(committee(description, &summary, stored)?.into())
         }
     };
-    Ok(Model { summary, known_noise, engine, format_version })
+    let model = Model { summary, known_noise, engine, sample, format_version };
+    let is_placed = |witness: &Witness| (witness.position as usize) < model.pooled_rows();
+    all_sound([(
+        "sample",
+        model.sample.witnesses.iter().all(is_placed) && model.sample.table_rows < 1 << 53,
+    )])?;
+    Ok(model)
 }
 
 /// The version is read first, so that a newer file is refused as such, whatever else has changed.

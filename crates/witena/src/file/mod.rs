@@ -11,11 +11,12 @@ use witena_core::committee::{Calibration, Origin, Roster};
 use witena_core::neighbours::BLOCK_ROWS;
 
 use crate::model::KnownNoise;
-use crate::{BasisReport, Neighbours, Summary};
+use crate::sample::LEADING_COLUMNS;
+use crate::{BasisReport, Marks, Neighbours, Summary};
 use container::Tensor;
 
 /// The version of the model file that this release writes.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 /// Everything but the tensors.
 #[derive(Debug, Serialize, Deserialize)]
@@ -30,6 +31,16 @@ struct ModelDescription {
     summary: Summary,
     known_noise: Option<KnownNoise>,
     engine: EngineDescription,
+    #[serde(default)]
+    sample: SampleDescription,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct SampleDescription {
+    rows: usize,
+    table_rows: u64,
+    /// What the rows showed, for a basis model, which stores none of them.
+    marks: Option<Marks>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -80,6 +91,11 @@ impl Description {
 
 impl ModelDescription {
     fn tensors(&self) -> Vec<Tensor> {
+        let sample = Tensor::new("sample", self.sample.rows, LEADING_COLUMNS + self.summary.inputs.len());
+        Some(sample).filter(|sample| sample.rows > 0).into_iter().chain(self.engine_tensors()).collect()
+    }
+
+    fn engine_tensors(&self) -> Vec<Tensor> {
         let dims = self.summary.features().len();
         match &self.engine {
             EngineDescription::Committee(committee) => {

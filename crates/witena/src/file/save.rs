@@ -5,7 +5,9 @@ use witena_core::committee::Committee;
 use witena_table::OutputFile;
 
 use super::container::Writer;
-use super::{CommitteeDescription, Description, EngineDescription, FORMAT_VERSION, ModelDescription};
+use super::{
+    CommitteeDescription, Description, EngineDescription, FORMAT_VERSION, ModelDescription, SampleDescription,
+};
 use crate::model::Engine;
 use crate::{Bundle, Error, Model, Monitor, Result, Silent};
 
@@ -25,6 +27,9 @@ impl Model {
         match &self.engine {
             Engine::Committee(committee) => {
                 let (index, members) = (committee.index(), committee.members());
+                if !self.sample.witnesses.is_empty() {
+                    write(&self.sample.values())?;
+                }
                 index.blocks().try_for_each(|block| write(block?.values()))?;
                 write(index.boxes())?;
                 write(&members.labels.labels()?.into_iter().map(f64::from).collect::<Vec<_>>())?;
@@ -38,13 +43,23 @@ impl Model {
     }
 
     fn description(&self) -> Result<ModelDescription> {
+        let mut sample = SampleDescription { rows: 0, table_rows: self.sample.table_rows, marks: None };
         let engine = match &self.engine {
             Engine::Committee(committee) => {
+                sample.rows = self.sample.witnesses.len();
                 EngineDescription::Committee(describe(committee, &self.summary.features())?)
             }
-            Engine::Basis(basis) => EngineDescription::Basis(basis.report().clone()),
+            Engine::Basis(basis) => {
+                sample.marks = self.assess(&Silent)?.marks;
+                EngineDescription::Basis(basis.report().clone())
+            }
         };
-        Ok(ModelDescription { summary: self.summary.clone(), known_noise: self.known_noise.clone(), engine })
+        Ok(ModelDescription {
+            summary: self.summary.clone(),
+            known_noise: self.known_noise.clone(),
+            engine,
+            sample,
+        })
     }
 }
 

@@ -139,7 +139,7 @@ fn a_newer_version_is_refused_as_such() {
     let (mut bytes, key) = (small(), br#"format_version\":"#);
     let at = bytes.windows(key.len()).position(|window| window == key).unwrap() + key.len();
     bytes[at] = b'9';
-    assert_refused(&bytes, "format version 9, and this witena reads up to 2");
+    assert_refused(&bytes, "format version 9, and this witena reads up to 3");
 }
 
 #[test]

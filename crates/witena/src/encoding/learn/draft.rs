@@ -52,14 +52,13 @@ impl<'a> Learner<'a> {
     /// Puts each latitude on a sphere with its longitude, if both are in degrees.
     fn pair_places(&mut self) {
         let Training { inputs, columns, .. } = &mut self.training;
-        for latitude in 0..inputs.len() {
-            let Some(words) = names::latitude(&inputs[latitude].name) else { continue };
+        let pairs: Vec<_> =
+            names::places(&inputs.iter().map(|input| input.name.as_str()).collect::<Vec<_>>()).collect();
+        for (latitude, longitude) in pairs {
             let within = |d: usize, limit: f64| {
                 inputs[d].encoding.form == Form::Number(None) && !columns[d].iter().any(|x| x.abs() > limit)
             };
-            let mut longitudes = (0..inputs.len())
-                .filter(|&d| d != latitude && names::longitude(&inputs[d].name).as_ref() == Some(&words));
-            if let Some(longitude) = longitudes.find(|&d| within(latitude, 90.0) && within(d, 360.0)) {
+            if within(latitude, 90.0) && within(longitude, 360.0) {
                 let places = columns[latitude].iter().copied().zip(columns[longitude].iter().copied());
                 let places = places
                     .step_by(columns[latitude].len().div_ceil(8 * SURVEYED_ROWS))
