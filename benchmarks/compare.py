@@ -17,7 +17,7 @@ PEERS = ["boosting", "vecchia", "exact"]
 SIZED = {"basis": classical.basis, "evidence": classical.evidence, "growth": classical.growth}
 
 # Suites that import their peers, and so run in a process of their own.
-SCRIPTS = {"mixed": "mixed.py", "reading": "reading.py", "python": "binding.py"}
+SCRIPTS = {"mixed": "mixed.py", "reading": "reading.py", "python": "binding.py", "working": "working.py"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,7 +28,7 @@ def parse_arguments() -> argparse.Namespace:
         type=Path,
         help="a folder of NAME-train.csv.gz and NAME-test.csv.gz, with target y (default: generated tables)",
     )
-    parser.add_argument("--tables", nargs="+", metavar="NAME", help="only these tables")
+    parser.add_argument("--tables", nargs="+", metavar="NAME", help="only these tables; for working, rows")
     parser.add_argument(
         "--peers",
         nargs="*",
