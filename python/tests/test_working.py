@@ -126,7 +126,6 @@ def test_retraining_finds_the_hyperparameters_of_a_full_fit(waves):
     assert model.log_evidence_ == pytest.approx(witena.GPRegressor().fit(X, y).log_evidence_, abs=0.01)
 
 
-@pytest.mark.xfail(reason="the saved file is shorter than its header says", raises=witena.ModelFileError)
 def test_a_model_that_is_retrained_with_a_copied_row_loads(waves, tmp_path):
     X, y = waves(20)
     model = witena.Regressor().fit(X, y).partial_fit(X[:1], y[:1], retrain=True)
@@ -149,8 +148,9 @@ def test_suggestions_follow_the_goal(estimator):
     estimator.fit(X, np.sin(X[:, 0]) + 0.02 * np.random.default_rng(0).standard_normal(30))
     for goal, place in [("maximise", np.pi / 2), ("minimise", 3 * np.pi / 2)]:
         assert candidates[estimator.suggest(candidates, goal=goal)].item() == pytest.approx(place, abs=0.2)
-    sd = estimator.predict(candidates, return_std=True, latent=True)[1]
-    assert sd[estimator.suggest(candidates)].item() == pytest.approx(sd.max())
+    # The two ends have been measured.
+    sd = estimator.predict(candidates[1:-1], return_std=True, latent=True)[1]
+    assert sd[estimator.suggest(candidates[1:-1])].item() == pytest.approx(sd.max())
 
 
 def test_a_batch_spreads_out():

@@ -48,6 +48,8 @@ if TYPE_CHECKING:
 else:
     # scikit-learn takes a second to import, and the `witena` command does not need it.
     def __getattr__(name: str) -> object:
+        if name == "dask":
+            return importlib.import_module("witena.dask")
         if name not in [*__all__, "estimators"]:
             raise AttributeError(f"module 'witena' has no attribute {name!r}")
         estimators = importlib.import_module("witena.estimators")

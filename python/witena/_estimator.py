@@ -68,6 +68,10 @@ class Estimator(Predictor):
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y, noise_sd)
+        if (getattr(self, "transform", None) or "none") != self._infos[0]["transform"]:
+            raise SettingsError(
+                "transform has changed since fit, and rows can only be added to the fitted model"
+            )
         parts = self._labelled(X, y, noise_sd)
         with progress_bar(self.progress and retrain) as show:
             models, notices = self._models.update(
@@ -213,4 +217,6 @@ class Estimator(Predictor):
         return one_or_all(json.loads(found))
 
     def _target(self, target: str | int | None) -> Any:
-        return column_name(target, [info["target"] for info in self._infos])
+        targets = [info["target"] for info in self._infos]
+        found = column_name(target, targets)
+        return found if found is None or found in targets else str(target)

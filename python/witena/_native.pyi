@@ -1,11 +1,12 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["VERSION", "Kernel", "Models", "run_command"]
+__all__ = ["VERSION", "Blueprint", "Kernel", "Models", "run_command"]
 
 _Parts: TypeAlias = Sequence[tuple[Sequence[str], object]]
 _Options: TypeAlias = dict[str, Any]
@@ -63,4 +64,29 @@ class Models:
     def scores(self, parts: _Parts, options: _Options) -> tuple[str, list[str]]: ...
     def evidence(self, queries: _Parts | None, options: _Options) -> str: ...
     def info(self) -> str: ...
+    def folder(self) -> Path | None: ...
     def summary(self) -> str: ...
+
+@final
+class Blueprint:
+    SAMPLE_ROWS: ClassVar[int]
+    def __new__(cls, pilot: bytes, layout: bytes) -> Self: ...
+    def __getnewargs__(self) -> tuple[bytes, bytes]: ...
+    @staticmethod
+    def draft(parts: _Parts, places: Sequence[int], table_rows: int, options: _Options) -> Blueprint: ...
+    def shape(self) -> tuple[int, int]: ...
+    def route(
+        self, parts: _Parts, rows_before: int, options: _Options
+    ) -> tuple[NDArray[np.float64], list[str]]: ...
+    def write_shard(
+        self, folder: str | PathLike[str], routed: NDArray[np.float64], options: _Options
+    ) -> str: ...
+    @staticmethod
+    def sums(task: str, options: _Options) -> NDArray[np.float64]: ...
+    def finish(
+        self,
+        folder: str | PathLike[str],
+        receipts: Sequence[str],
+        sum: Callable[[list[str]], NDArray[np.float64]],
+        options: _Options,
+    ) -> Models: ...

@@ -52,8 +52,9 @@ impl Failure {
 /// Finds out before the work, and not after it, whether `output` can be written.
 pub fn check_output(output: &Path, inputs: &[&Path]) -> Outcome {
     refuse_overwriting(output, inputs)?;
+    let is_model_folder = output.join(witena::MANIFEST).is_file();
     // A pipe can be opened only once.
-    if output.is_file() || output.is_dir() || !output.exists() {
+    if output.is_file() || output.is_dir() && !is_model_folder || !output.exists() {
         OutputFile::create(output).map_err(Failure::writing(Some(output)))?;
     }
     Ok(())

@@ -28,7 +28,19 @@ const SMALL_FILE: u64 = 8 << 20;
 impl Info {
     pub fn run(&self, console: &Console) -> Outcome {
         let models = Bundle::load(&self.model)?;
-        let bytes = self.model.metadata().map_or(0, |about| about.len());
+        let in_folder = |folder: &std::path::Path| {
+            folder
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter_map(|entry| entry.metadata().ok())
+                .map(|about| about.len())
+                .sum()
+        };
+        let bytes = models[0]
+            .folder()
+            .map_or_else(|| self.model.metadata().map_or(0, |about| about.len()), in_folder);
         if self.verify || bytes <= SMALL_FILE {
             models.iter().try_for_each(|model| model.verify(console))?;
         }

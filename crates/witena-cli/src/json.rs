@@ -99,6 +99,7 @@ fn processes(model: &Model, procedure: &Procedure) -> Value {
         "rule": procedure.rule,
         "query_size": procedure.query_size,
         "neighbours": neighbours.map(|count| count.near),
+        "global_basis": model.global_basis(),
         "neighbours_in_gaps": neighbours.map(|count| count.far),
     })
 }

@@ -14,10 +14,10 @@ use crate::format::count;
 use crate::tables::TableOptions;
 
 /// Batches start small, and grow while they are quick, up to this many cells. No result depends on their size.
-const MOST_CELLS: usize = 1 << 17;
+const MOST_CELLS: usize = 1 << 18;
 const FIRST_BATCH_ROWS: usize = 512;
 const CLASSICAL_BATCH_ROWS: usize = 8192;
-const QUICK: Duration = Duration::from_millis(100);
+const QUICK: Duration = Duration::from_millis(400);
 
 #[derive(Debug, Args)]
 pub struct Queries {

@@ -15,7 +15,7 @@ use crate::tables::TableOptions;
 pub struct Report {
     /// A model saved by `witena fit`
     model: PathBuf,
-    /// Where to write the page
+    /// Where to write the page; - for standard output
     #[arg(short, long, value_name = "FILE.html")]
     output: PathBuf,
     /// Judge the model on this table's rows [default: on its training rows, held out]
@@ -50,6 +50,9 @@ pub fn write(models: &[Model], table: Option<&Table>, path: &Path, console: &Con
     let page = witena_report::page(models, table, console)?;
     console.notify(&page.notices);
     console.check()?;
+    if path == "-" {
+        return console.print(page.html);
+    }
     let mut file = OutputFile::create(path).map_err(Failure::writing(Some(path)))?;
     file.write_all(page.html.as_bytes()).and_then(|()| file.commit()).map_err(Failure::writing(Some(path)))
 }

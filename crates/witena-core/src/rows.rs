@@ -1,4 +1,5 @@
 use std::cmp::Ordering;
+use std::hash::{BuildHasher, Hasher};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ pub struct Rows {
 }
 
 /// What each row holds after its target, in this order.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Extras {
     /// The known noise variance of an observation.
     pub known_noise: bool,
@@ -25,6 +26,12 @@ impl Extras {
     /// The numbers in a row of `dims` inputs.
     pub fn width(self, dims: usize) -> usize {
         dims + 1 + usize::from(self.known_noise) + 2 * usize::from(self.pooled)
+    }
+}
+
+impl AsRef<Rows> for Rows {
+    fn as_ref(&self) -> &Self {
+        self
     }
 }
 
@@ -122,6 +129,19 @@ impl Rows {
         (0..self.len() as u32).collect()
     }
 
+    /// False if no two rows have the same inputs. It is far quicker than finding those that do.
+    pub(crate) fn may_repeat(&self) -> bool {
+        let hasher = foldhash::quality::FixedState::default();
+        let hash = |i: usize| {
+            let mut state = hasher.build_hasher();
+            self.inputs(i).iter().for_each(|x| state.write_u64((x + 0.0).to_bits()));
+            state.finish()
+        };
+        let mut hashes: Vec<u64> = (0..self.len()).into_par_iter().with_min_len(4096).map(hash).collect();
+        hashes.par_sort_unstable();
+        hashes.windows(2).any(|pair| pair[0] == pair[1])
+    }
+
     /// Sorts `members` by their inputs, and cuts them into sets with the same inputs and known noise.
     pub(crate) fn repeats<'a>(&self, members: &'a mut [u32]) -> Vec<&'a [u32]> {
         let place = |row: &u32| (self.inputs(*row as usize), self.known_noise(*row as usize));
@@ -187,6 +207,12 @@ impl Rows {
             values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)))
         };
         (0..self.dims).map(extremes).collect()
+    }
+
+    /// The lowest and then the highest of each input.
+    pub fn bounding_box(&self) -> Vec<f64> {
+        let (lowest, highest): (Vec<f64>, Vec<f64>) = self.bounds().into_iter().unzip();
+        [lowest, highest].concat()
     }
 
     /// The spread of each input.

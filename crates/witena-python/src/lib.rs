@@ -1,5 +1,6 @@
 //! `witena._native`: conversions between Python and the `witena` crate, and nothing else.
 
+mod cluster;
 mod errors;
 mod kernel;
 mod models;
@@ -13,6 +14,8 @@ mod _native {
 
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::cluster::Blueprint;
     #[pymodule_export]
     use crate::kernel::Kernel;
     #[pymodule_export]

@@ -16,7 +16,7 @@ use crate::work;
 
 /// Models that share a file.
 #[pyclass(frozen, module = "witena._native")]
-pub struct Models(Bundle);
+pub struct Models(pub Bundle);
 
 /// An array whose first axis is the targets, and any notices.
 type Answer<'py> = (Bound<'py, PyArrayDyn<f64>>, Vec<String>);
@@ -33,7 +33,7 @@ fn answer<'py, 'a, const N: usize>(
     Ok((PyArray1::from_vec(py, lists.concat()).reshape(&shape[..])?, texts(notices)))
 }
 
-fn texts<'a>(notices: impl IntoIterator<Item = &'a Notice>) -> Vec<String> {
+pub fn texts<'a>(notices: impl IntoIterator<Item = &'a Notice>) -> Vec<String> {
     notices.into_iter().map(ToString::to_string).collect()
 }
 
@@ -246,6 +246,11 @@ impl Models {
     /// What `witena info --json` prints, for each target.
     fn info(&self) -> String {
         self.0.iter().map(json::model).collect::<Value>().to_string()
+    }
+
+    /// Where the rows are, if they are in shards.
+    fn folder(&self) -> Option<PathBuf> {
+        self.0[0].folder().map(Into::into)
     }
 
     /// What `witena fit` prints.

@@ -102,6 +102,10 @@ impl<'py> Options<'py> {
         .map_err(crate::errors::raise)
     }
 
+    pub fn shard_rows(&self) -> PyResult<Option<usize>> {
+        self.count("shard_rows")
+    }
+
     pub fn target(&self) -> PyResult<Option<String>> {
         self.name("target")
     }

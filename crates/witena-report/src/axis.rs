@@ -73,6 +73,11 @@ impl Axis {
         matches!(self.scale, Scale::Names(_))
     }
 
+    /// The same kind of axis around other `values`.
+    pub fn fitted_to(&self, values: impl IntoIterator<Item = f64>) -> Self {
+        Self::around(&self.title, self.scale.clone(), values)
+    }
+
     /// The same with another title.
     pub fn titled(&self, title: String) -> Self {
         Self { title, ..self.clone() }
@@ -162,7 +167,7 @@ impl Axis {
             };
             return self.multiples(step / DAY).filter_map(|days| label(days, form)).collect();
         }
-        let months = [1, 2, 3, 6].into_iter().find(|&months| 30.4 * f64::from(months) >= apart);
+        let months = [1, 2, 3, 4, 6].into_iter().find(|&months| 30.4 * f64::from(months) >= apart);
         let months = months.unwrap_or(12 * round_step(apart / 365.25).max(1.0) as i32);
         let first = clock(self.low).map_or(0, |time| 12 * i32::from(time.year())) / months * months;
         let start = |month: i32| {

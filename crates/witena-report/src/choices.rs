@@ -60,6 +60,10 @@ fn processes(model: &Model, procedure: &Procedure) -> Vec<Line> {
         Mean::Linear => "linear in the inputs".to_owned(),
     };
     let curves = if summary.trend.curves.is_some() { ", plus a smooth curve for each input" } else { "" };
+    let global = match model.global_basis() {
+        0 => String::new(),
+        size => format!(", over a global basis of {}", count(size, "bump")),
+    };
     let experts = match (procedure.rule, model.neighbours()) {
         (Rule::Local, Some(Neighbours { near, .. })) if near >= model.pooled_rows() => {
             "from all training rows".into()
@@ -78,7 +82,7 @@ fn processes(model: &Model, procedure: &Procedure) -> Vec<Line> {
         ("kernel", kernel),
         ("noise sd", noise + &known),
         ("mean", mean + curves),
-        ("predictions", experts),
+        ("predictions", experts + &global),
     ]
 }
 

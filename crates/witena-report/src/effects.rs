@@ -5,7 +5,7 @@ use witena::{Assessment, Case, Cycle, Form, Model, Monitor, Profile, Result};
 use crate::axis::{Axis, Scale};
 use crate::chart::{Chart, Figure, Width};
 use crate::errors::{plot_cases, some_of, target_scale};
-use crate::format::{clipped, percent, titled};
+use crate::format::{clipped, importance, titled};
 use crate::{Section, by_importance, target_title};
 
 const MOST_BARS: usize = 15;
@@ -33,7 +33,15 @@ struct Sweep {
 
 impl<'a> View<'a> {
     pub fn new(model: &'a Model, assessment: &'a Assessment, monitor: &'a dyn Monitor) -> Self {
-        Self { model, cases: &assessment.cases, ranges: model.input_ranges(), monitor }
+        let mut ranges = model.input_ranges();
+        // Rows that the model is judged on may lie beyond those that it was fitted to, as in a forecast.
+        for case in &assessment.cases {
+            ranges
+                .iter_mut()
+                .zip(&case.inputs)
+                .for_each(|(range, &x)| *range = [range[0].min(x), range[1], range[2].max(x)]);
+        }
+        Self { model, cases: &assessment.cases, ranges, monitor }
     }
 
     pub fn form(&self, input: usize) -> &Form {
@@ -116,18 +124,21 @@ impl<'a> View<'a> {
         Ok(Sweep { input, profile: self.profile([input], values.iter().map(|&value| [value]))?, values })
     }
 
-    /// For a model of one input that is not a category.
+    /// Whether the model has one input, which is not a category.
+    fn is_one_line(&self) -> bool {
+        self.ranges.len() == 1 && !matches!(self.form(0), Form::Category(_))
+    }
+
     pub fn fit_over_data(&self) -> Result<Option<Section>> {
-        if self.ranges.len() != 1 || matches!(self.form(0), Form::Category(_)) {
+        if !self.is_one_line() {
             return Ok(None);
         }
         let Sweep { values, profile: Profile { predictions, band, .. }, .. } = self.sweep(0, 400)?;
         let heights = some_of(self.cases)
             .map(|case| case.target)
             .chain(predictions.lower.iter().chain(&predictions.upper).copied());
-        let x = self.axis(0);
         let mut chart = Chart::new(
-            x.clone(),
+            self.axis(0),
             Axis::around(target_title(self.model), target_scale(self.model), heights),
             Width::Whole,
             380.0,
@@ -138,9 +149,7 @@ impl<'a> View<'a> {
             predictions.lower.iter().copied().zip(predictions.upper.iter().copied()),
         );
         chart.band("band", &values, band.iter().copied());
-        plot_cases(&mut chart, self.cases, |case| {
-            (if (x.low..=x.high).contains(&case.inputs[0]) { case.inputs[0] } else { f64::NAN }, case.target)
-        });
+        plot_cases(&mut chart, self.cases, |case| (case.inputs[0], case.target));
         chart.line("curve", values.iter().copied().zip(predictions.mean));
         let text = "The line is the prediction. The darker band is the 95% interval for the underlying function, and the lighter one that for a new observation.";
         Ok(Some(Section::new("The fit over the data", text, vec![chart.finish("", "")])))
@@ -148,7 +157,7 @@ impl<'a> View<'a> {
 
     pub fn effects(&self) -> Result<Option<Section>> {
         let (inputs, order) = (&self.model.summary().inputs, by_importance(self.model));
-        if inputs.is_empty() {
+        if inputs.is_empty() || self.is_one_line() {
             return Ok(None);
         }
         let main = order
@@ -209,11 +218,7 @@ impl<'a> View<'a> {
         for (place, share) in (0..).map(f64::from).zip(shares) {
             chart.path("bar", chart.rectangle((0.0, place - 0.33), (share, place + 0.33)));
             let (across, down) = chart.place((share, place));
-            chart.label_at(
-                "value",
-                (across + 6.0, down + 4.0),
-                if share < 0.001 { "under 0.1%".into() } else { percent(share) },
-            );
+            chart.label_at("value", (across + 6.0, down + 4.0), importance(share));
         }
         chart.finish("Importance", "How far predictions move when one input is swapped between rows. Inputs that copy each other share this in no fixed way.")
     }
@@ -237,7 +242,8 @@ impl<'a> View<'a> {
         let (means, mut order): (_, Vec<usize>) = (&profile.predictions.mean, (0..values.len()).collect());
         order.sort_by(|&a, &b| means[a].total_cmp(&means[b]));
         let shown = order.iter().map(|&k| clipped(&names[values[k] as usize], 14)).collect();
-        let mut chart = Chart::new(target.clone(), Axis::of_names("", shown), width, 240.0);
+        let own = target.fitted_to(profile.band.iter().flat_map(|band| [band.0, band.1]));
+        let mut chart = Chart::new(own, Axis::of_names("", shown), width, 240.0);
         for (place, &k) in (0..).map(f64::from).zip(&order) {
             chart.line("whisker", [(profile.band[k].0, place), (profile.band[k].1, place)]);
         }

@@ -42,6 +42,11 @@ pub(crate) fn percent(share: f64) -> String {
     format!("{:.decimals$}%", 100.0 * share)
 }
 
+/// An input's share of the importance.
+pub(crate) fn importance(share: f64) -> String {
+    if share < 0.001 { "under 0.1%".into() } else { percent(share) }
+}
+
 /// At most `length` characters of a name.
 pub(crate) fn clipped(text: &str, length: usize) -> String {
     if text.chars().count() <= length {

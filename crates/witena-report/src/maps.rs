@@ -51,7 +51,7 @@ pub fn section(view: &View) -> Result<Option<Section>> {
         paint(&mut chart, values, side);
         chart
     };
-    let (title, mut doubt) = (target_title(view.model), map(&found.sd));
+    let (title, mut doubt) = (target_title(view.model), map(&found.sd_latent));
     let rows = some_of(view.cases).take(600).map(|case| (case.inputs[pair[0]], case.inputs[pair[1]]));
     let rows: Vec<_> =
         rows.filter(|row| (x.low..=x.high).contains(&row.0) && (y.low..=y.high).contains(&row.1)).collect();
@@ -62,7 +62,7 @@ pub fn section(view: &View) -> Result<Option<Section>> {
         doubt.finish(
             format!("Sd of {title}"),
             format!(
-                "How far a new observation may lie from it.{}",
+                "How unsure the model is of the underlying function, apart from noise.{}",
                 if rows.is_empty() { "" } else { " Dots are rows of the data." }
             ),
         ),

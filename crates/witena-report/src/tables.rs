@@ -4,7 +4,7 @@ use witena::{Assessment, Case, Form, Input, Model, Trial};
 
 use crate::axis::clock;
 use crate::effects::View;
-use crate::format::{clipped, count, number, percent, short, to_within};
+use crate::format::{clipped, count, importance, number, short, to_within};
 use crate::{Section, by_importance, choices};
 
 const WORST_ROWS: usize = 10;
@@ -99,7 +99,7 @@ pub fn columns(view: &View) -> Section {
             clipped(&input.encoding.to_string(), 120),
             range,
             typical,
-            percent((1000.0 * input.importance).round() / 1000.0),
+            importance(input.importance),
         ]
     };
     let headings = [
@@ -125,7 +125,7 @@ pub fn columns(view: &View) -> Section {
             .notices
             .iter()
             .take(MOST_NOTICES)
-            .map(|notice| format!("Notice: {}.", clipped(&notice.to_string(), 300))),
+            .map(|notice| format!("Notice: {}.", quoted(&clipped(&notice.to_string(), 300)))),
     );
     text.extend(
         (summary.notices.len() > MOST_NOTICES)
@@ -136,6 +136,14 @@ pub fn columns(view: &View) -> Section {
         .into_iter()
         .collect();
     Section { heading: "How the columns were read", text, listings, ..Section::default() }
+}
+
+/// `text` with its backticks as quotation marks.
+fn quoted(text: &str) -> String {
+    text.split('`')
+        .zip(["", "“"].into_iter().chain(["”", "“"].into_iter().cycle()))
+        .flat_map(|(piece, mark)| [mark, piece])
+        .collect()
 }
 
 pub fn model(model: &Model) -> Section {

@@ -54,12 +54,12 @@ fn each_kind_of_model_has_its_sections() {
             "against truth",
             "Residuals",
             "Calibration",
-            "effects",
             "worst-fitted rows",
             "columns were read",
         ] {
             assert!(html.contains(part), "{method:?}: {part}");
         }
+        assert_eq!(html.contains("their effects"), dims > 1);
         assert_eq!(particular.map(|part| html.contains(part)), [0, 1, 2, 3].map(|k| expected.contains(&k)));
     }
 }

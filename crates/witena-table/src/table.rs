@@ -129,6 +129,11 @@ impl Table {
         columns.for_each(|(column, more)| more.into_iter().for_each(|piece| column.append(piece)));
     }
 
+    /// The same, as the part of a larger table that comes after this many `rows`, so that messages count on from those.
+    pub fn after(self, rows: u64) -> Self {
+        Self { rows_before: rows, ..self }
+    }
+
     /// The name that messages give it: its file's, if it has one.
     pub fn source(&self) -> &str {
         &self.origin.source

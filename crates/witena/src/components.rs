@@ -12,7 +12,7 @@ use crate::{Model, Monitor, PredictSettings, Result, Rule, Spread, Table};
 pub struct Components {
     /// The mean function, with any categories' offsets.
     pub base: Vec<f64>,
-    /// The terms of the kernel's outermost sum, from left to right.
+    /// The terms of the kernel's outermost sum, from left to right, and then any global basis.
     pub terms: Vec<Component>,
 }
 
@@ -74,9 +74,6 @@ impl Model {
             mean: means(k),
             sd: rows.iter().map(|parts| parts[k].latent_variance.sqrt()).collect(),
         };
-        Ok(Components {
-            base: means(0),
-            terms: (1..).zip(committee.process().kernel.term_names()).map(term).collect(),
-        })
+        Ok(Components { base: means(0), terms: (1..).zip(committee.term_names()).map(term).collect() })
     }
 }

@@ -9,7 +9,7 @@ use crate::encoding::queries::Queries;
 use crate::encoding::training::Training;
 use crate::fit::Job;
 use crate::sample::GAP;
-use crate::settings::{check_count, refuse};
+use crate::settings::{check_count, named_twice, refuse};
 use crate::{
     Error, Model, Monitor, Notice, PredictSettings, Predictions, Result, Rule, ScoreSheet, Scores, Settings,
     Stage, Table,
@@ -30,7 +30,7 @@ pub enum Folds {
     /// Rows that share a value of `column` stay together. It is not an input, unless the settings name it as one.
     Groups { count: Option<usize>, column: String },
     /// Compact `blocks` of the space of `columns`, dealt at random: by default 4 for each fold. With no columns named, the
-    /// space is that of a latitude and a longitude, or else of all inputs that are not categories.
+    /// space is that of a latitude and a longitude, or else of all numbers and dates with no gaps.
     Blocks { count: Option<usize>, columns: Vec<String>, blocks: Option<usize> },
     /// Each row in turn, in closed form. The hyperparameters, the mean function and the encoding are those of all rows.
     LeaveOneOut,
@@ -69,7 +69,8 @@ impl Folds {
         ];
         match &asked.into_iter().flatten().collect::<Vec<_>>()[..] {
             [] => Ok(Self::Random { count }),
-            [only] if !leave_one_out || count.is_none() => Ok(only.clone()),
+            [_] if leave_one_out && count.is_some() => refuse("leave-one-out takes no number of folds".into()),
+[only] => Ok(only.clone()),
             _ => refuse("folds in order, groups, blocks and leave-one-out are different ways to hold rows out; choose one".into()),
         }
     }
@@ -138,14 +139,19 @@ fn side_by_side(columns: &[&[f64]]) -> Rows {
 
 /// The rows as places, and the weight of each coordinate in a distance.
 fn space(training: &Training, named: &[String]) -> Result<(Rows, Vec<f64>)> {
-    let numeric = training.inputs.iter().filter(|input| input.encoding.form().categories().is_none());
+    let whole = training
+        .inputs
+        .iter()
+        .zip(&training.columns)
+        .filter(|(_, column)| !column.iter().any(|x| x.is_nan()));
+    let numeric = whole.map(|(input, _)| input).filter(|input| input.encoding.form().categories().is_none());
     let names: Vec<&str> = if named.is_empty() {
         numeric.map(|input| input.name.as_str()).collect()
     } else {
         named.iter().map(String::as_str).collect()
     };
     if names.is_empty() {
-        return refuse("blocks need a column of numbers or dates".into());
+        return refuse("blocks need a column of numbers or dates that has no gaps".into());
     }
     if let Some((north, east)) = places(&names).next().filter(|_| named.is_empty() || named.len() == 2) {
         let (latitudes, longitudes) =
@@ -178,7 +184,9 @@ pub fn cross_validate(
     let (mut settings, predict) = (settings.clone(), PredictSettings::at_level(level));
     settings.validate().and(predict.validate())?;
     if let Folds::Groups { column, .. } = folds {
-        table.position(column)?;
+        if table.position(column)? == table.position(&settings.target)? {
+            return named_twice(column);
+        }
         settings.ignore.extend(settings.inputs.is_none().then(|| column.clone()));
     }
     if *folds == Folds::LeaveOneOut {

@@ -107,7 +107,7 @@ impl<'a> Job<'a> {
         columns.remove(table.position(&settings.target)?);
         let summary = Summary {
             method,
-            rows: rows.len(),
+            rows: target.values.len(),
             added_rows: 0,
             target: settings.target.trim().into(),
             target_spread,
@@ -123,7 +123,8 @@ impl<'a> Job<'a> {
             seed: settings.seed,
             notices,
         };
-        let mut model = Model { summary, known_noise, engine, sample, format_version: FORMAT_VERSION };
+        let mut model =
+            Model { summary, known_noise, engine, sample, folder: None, format_version: FORMAT_VERSION };
         model.appraise(&rows, &raw_sample, monitor)?;
         Ok(model)
     }

@@ -22,6 +22,7 @@
 mod assessment;
 mod basis;
 mod bundle;
+pub mod cluster;
 mod components;
 mod cross_validation;
 mod encoding;
@@ -52,6 +53,7 @@ pub use encoding::{Categories, Encoding, Form};
 pub use error::{Error, Result};
 pub use evidence::{Evidence, Objective};
 pub use file::FORMAT_VERSION;
+pub use file::shards::MANIFEST;
 pub use fit::{fit, fit_with, fit_with_prior};
 pub use gradients::{Gradient, Gradients};
 pub use joint::{DrawSettings, Draws};

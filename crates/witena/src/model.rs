@@ -5,6 +5,7 @@ use witena_core::expert::Process;
 
 use crate::encoding::Encoder;
 use crate::encoding::queries::Queries;
+use crate::file::shards::Folder;
 use crate::processes::Given;
 use crate::sample::Sample;
 use crate::settings::refuse;
@@ -20,6 +21,8 @@ pub struct Model {
     pub(crate) known_noise: Option<KnownNoise>,
     pub(crate) engine: Engine,
     pub(crate) sample: Sample,
+    /// Where its rows are, if they are in shards.
+    pub(crate) folder: Option<Folder>,
     pub(crate) format_version: u32,
 }
 
@@ -167,6 +170,11 @@ impl Model {
             .map(Committee::neighbours)
     }
 
+    /// The number of bumps in the global basis under its local experts; 0 if it has none.
+    pub fn global_basis(&self) -> usize {
+        self.committee().and_then(Committee::global).map_or(0, |global| global.shape().size())
+    }
+
     /// Whether its own rule's variances and intervals are calibrated on held-out rows, and not the textbook's.
     pub fn is_calibrated(&self) -> bool {
         let local = self.summary.procedure.as_ref().is_some_and(|procedure| procedure.rule == Rule::Local);
@@ -208,6 +216,11 @@ impl Model {
         };
         let design = basis.design(&Queries::read(self, table)?.encoded().each());
         Ok(design.row_iter().map(|row| row.iter().copied().collect()).collect())
+    }
+
+    /// The folder that holds its rows, if it was fitted in shards.
+    pub fn folder(&self) -> Option<&std::path::Path> {
+        self.folder.as_ref().map(|folder| folder.path.as_path())
     }
 
     /// The format version of the file that it came from, or else the one that it would be saved in.

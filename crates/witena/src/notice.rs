@@ -41,6 +41,8 @@ pub enum Notice {
     },
     /// Rows that were added have levels that the model cannot tell apart.
     AddedLevel(String),
+    /// A category has levels too rare to be in the sample from which a cluster's encoding was learned.
+    UnsampledLevel(String),
     /// Rows that were added have a column that training never had.
     AddedColumn(String),
     /// There were too many rows for the exact process to draw at once.
@@ -91,6 +93,7 @@ impl fmt::Display for Notice {
                 witena_table::excerpt(level)
             ),
             Self::AddedLevel(name) => write!(f, "column `{name}` has new levels, which an update cannot learn; their rows count for less, so fit again if they matter"),
+            Self::UnsampledLevel(name) => write!(f, "column `{name}` has levels too rare to be in the sample that it was encoded by; they are taken as new levels, and their rows count for less"),
             Self::AddedColumn(name) => write!(f, "column `{name}` was not in the training table, and is ignored"),
             Self::DrawnInGroups => f.write_str("there are too many rows to draw at once, so their sds are exact and their correlations approximate"),
             Self::FewCandidates(count) => write!(f, "the candidates number only {count}, so all are given"),

@@ -46,7 +46,7 @@ impl Settings {
 }
 
 impl Processes<'_> {
-    /// Fits `rows`, and takes the trend out of them. `modules` are any that a column gives, with their names; `start` is
+    /// Fits `rows`, and takes the trend out of them; of very many it leaves a sample. `modules` are any that a column gives, with their names; `start` is
     /// what a pilot found.
     pub fn fit(
         &self,

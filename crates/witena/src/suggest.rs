@@ -1,7 +1,8 @@
 //! Which runs to make next.
 
-use witena_core::design;
+use rayon::prelude::*;
 use witena_core::expert::Moments;
+use witena_core::{Prediction, design};
 
 use crate::encoding::queries::{Encoded, Queries};
 use crate::joint::ROWS_FOR_GROUP;
@@ -45,6 +46,7 @@ pub struct Suggestions {
 
 impl Model {
     /// Picks `count` different rows of `candidates`. Each pick is taken to fix the function there, so a batch spreads out.
+    /// So is each training row, so that a candidate that has been measured comes last.
     pub fn suggest(
         &self,
         candidates: &Table,
@@ -66,22 +68,27 @@ impl Model {
         let beliefs = self.beliefs(&queries, settings, monitor)?;
         let all = self.outcomes(&queries, &beliefs, settings)?;
         let sign = if goal == Goal::Maximise { -1.0 } else { 1.0 };
-        let moments: Vec<_> = beliefs
-            .iter()
-            .map(|belief| Moments { mean: sign * belief.mean, latent_variance: belief.latent_variance })
-            .collect();
+        let encoded = queries.encoded();
+        let (points, index) = (encoded.each(), self.committee().map(|committee| committee.index()));
+        let moments = |(belief, point): (&Prediction, &&[f64])| {
+            let measured = index.map_or(Ok(None), |index| index.row_at(point))?.is_some();
+            Ok(Moments {
+                mean: sign * belief.mean,
+                latent_variance: if measured { 0.0 } else { belief.latent_variance },
+            })
+        };
+        let moments: Vec<_> = beliefs.par_iter().zip(&points).map(moments).collect::<Result<_>>()?;
         let to_beat = match goal {
             Goal::Explore => None,
             _ => self
                 .least_so_far(sign, settings, monitor)?
                 .or_else(|| moments.iter().map(|belief| belief.mean).reduce(f64::min)),
         };
-        let encoded = queries.encoded();
         let picks = design::choose(
             &moments,
             to_beat,
             count,
-            self.covariance_among(&encoded.each(), ROWS_FOR_GROUP, monitor),
+            self.covariance_among(&points, ROWS_FOR_GROUP, monitor),
             monitor,
         )?;
 
@@ -107,18 +114,18 @@ impl Model {
         else {
             return Ok(None);
         };
-        let mut best: Vec<(f64, &[f64])> = Vec::new();
+        let mut best: Vec<(f64, Vec<f64>)> = Vec::new();
         for rows in committee.index().blocks() {
             let rows = rows?;
             best.extend((0..rows.len()).map(|i| {
-                (sign * self.summary.trend.restore(rows.inputs(i), rows.target(i)), rows.inputs(i))
+                (sign * self.summary.trend.restore(rows.inputs(i), rows.target(i)), rows.inputs(i).to_vec())
             }));
             if best.len() > CONTENDERS {
                 best.select_nth_unstable_by(CONTENDERS, |a, b| a.0.total_cmp(&b.0));
                 best.truncate(CONTENDERS);
             }
         }
-        let encoded = Encoded::of_features(&best.iter().map(|row| row.1).collect::<Vec<_>>());
+        let encoded = Encoded::of_features(&best.iter().map(|row| &row.1[..]).collect::<Vec<_>>());
         Ok(self.answer(&encoded, settings, monitor)?.iter().map(|answer| sign * answer.mean).reduce(f64::min))
     }
 }

@@ -211,11 +211,11 @@ impl Model {
                 Engine::Committee(committee.into())
             }
         };
-        Ok(Self { summary, known_noise, engine, sample, format_version: FORMAT_VERSION })
+        Ok(Self { summary, known_noise, engine, sample, folder: None, format_version: FORMAT_VERSION })
     }
 
     /// Each new row's known noise variance, on the scale of the `targets`.
-    fn given_noise(&self, queries: &Queries, targets: &[f64]) -> Result<Vec<f64>> {
+    pub(crate) fn given_noise(&self, queries: &Queries, targets: &[f64]) -> Result<Vec<f64>> {
         let Some(column) = self.noise_sd_column() else { return Ok(vec![0.0; targets.len()]) };
         match queries.noise.iter().position(|variance| variance.is_nan()) {
             Some(row) => Err(queries.fault(row, column, NEEDED)),
@@ -229,7 +229,7 @@ impl Model {
 
     /// The new rows' features and targets, less their offsets. A row that stands at a made-up value, for a gap or a level
     /// that training did not have, gets as much more noise as that could be wrong by.
-    fn rows_to_add(
+    pub(crate) fn rows_to_add(
         &self,
         queries: &Queries,
         targets: &[f64],

@@ -4,13 +4,18 @@
 //! 2. The same is done on what a curve per input leaves unexplained; held-out rows pick one of the two.
 //! 3. Candidates with one or two scales start from that leaf, are trained briefly, and meet the same rows.
 //! 4. The winner is trained on a sample of full-sized modules at all scales.
-//! 5. Held-out rows set the neighbour counts and the calibration.
+//! 5. On dense, noisy rows, a global basis goes under the local experts.
+//! 6. Held-out rows set the neighbour counts and the calibration.
 
 mod candidates;
+mod global;
+mod large;
 pub mod outliers;
 mod pilot;
 mod search;
 
+pub use global::Summer;
+pub use large::fit_stored;
 pub use pilot::Pilot;
 
 use crate::committee::Fitted;
@@ -20,8 +25,8 @@ use crate::trend::{Curves, Trend};
 use crate::{Monitor, Result, Rows};
 use search::Search;
 
-/// With fewer inputs, a query's nearest rows are near in all of them, and curves add nothing.
-const CURVES_FROM_INPUTS: usize = 3;
+/// A table of more rows than this is searched through a sketch.
+const LARGE_ROWS: usize = 1 << 19;
 
 /// Curves are tried under the kernel only if, alone, their error is within this multiple of the kernel's.
 const CURVES_WITHIN: f64 = 1.8;
@@ -44,32 +49,53 @@ pub struct Plan {
 }
 
 /// Fits the default model to two or more `rows`, from which `trend` was subtracted. If it adds curves to
-/// `trend`, it takes them out of `rows` too.
+/// `trend`, it takes them out of `rows` too. Of very many rows it leaves only a random sample.
 pub fn fit(rows: &mut Rows, trend: &mut Trend, plan: &Plan, monitor: &dyn Monitor) -> Result<Fitted> {
-    let sites = Sites::new(rows, Repeats::PooledWithoutCopies);
-    let plain = Search::start(&sites, plan.start.as_ref(), plan.seed, monitor)?;
-    let curves =
-        if rows.dims() >= CURVES_FROM_INPUTS { Curves::fit(rows, plan.seed, monitor)? } else { None };
-    let Some(curves) = curves else { return plain.finish(plan) };
-
-    let (residuals, plain_scores) = (curves.residuals(rows), plain.rough_scores()?);
-    if residuals.target_spread().sd > CURVES_WITHIN * plain_scores.rmse {
-        drop(residuals);
-        return plain.finish(plan);
+    if rows.len() > LARGE_ROWS {
+        return large::fit(rows, trend, plan, monitor);
     }
-    let curved_sites = Sites::new(&residuals, Repeats::PooledWithoutCopies);
-    let curved = Search::start(&curved_sites, None, plan.seed, monitor)?;
-    let curved_scores = curved.rough_scores()?;
-    let gain = (plain_scores.loss - curved_scores.loss).min((plain_scores.rmse / curved_scores.rmse).ln());
-    if gain.is_nan() || gain < CURVES_MARGIN + curves.leverage {
-        drop(curved);
-        drop(curved_sites);
-        drop(residuals);
-        return plain.finish(plan);
-    }
-    drop(plain);
-    drop(sites);
-    let fitted = curved.finish(plan)?;
-    (*rows, trend.curves) = (residuals, Some(curves));
+    let (curves, finish) =
+        (|rows: &Rows| Curves::fit(rows, plan.seed, monitor), |search: Search| search.finish(plan));
+    let fitted;
+    (fitted, trend.curves) = with_best_search(
+        rows,
+        Repeats::PooledWithoutCopies,
+        plan.start.as_ref(),
+        curves,
+        finish,
+        plan.seed,
+        monitor,
+    )?;
+    trend.curves.iter().for_each(|curves| curves.take_out(rows));
     Ok(fitted)
+}
+
+/// What `finish` makes of a search on `rows`, or on what some `curves` leave of them if that does better; and those curves.
+fn with_best_search<T>(
+    rows: &Rows,
+    repeats: Repeats,
+    start: Option<&Process>,
+    curves: impl FnOnce(&Rows) -> Result<Option<Curves>>,
+    finish: impl FnOnce(Search) -> Result<T>,
+    seed: u64,
+    monitor: &dyn Monitor,
+) -> Result<(T, Option<Curves>)> {
+    let sites = Sites::new(rows, repeats);
+    let plain = Search::start(&sites, start, seed, monitor)?;
+    let Some(curves) = curves(rows)? else { return Ok((finish(plain)?, None)) };
+    let (mut residuals, plain_scores) = (rows.clone(), plain.rough_scores()?);
+    curves.take_out(&mut residuals);
+    if residuals.target_spread().sd <= CURVES_WITHIN * plain_scores.rmse {
+        let sites = Sites::new(&residuals, repeats);
+        let curved = Search::start(&sites, None, seed, monitor)?;
+        let scores = curved.rough_scores()?;
+        if (plain_scores.loss - scores.loss).min((plain_scores.rmse / scores.rmse).ln())
+            >= CURVES_MARGIN + curves.leverage
+        {
+            drop(plain);
+            return Ok((finish(curved)?, Some(curves)));
+        }
+    }
+    drop(residuals);
+    Ok((finish(plain)?, None))
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use super::global::{self, Summer};
 use super::{Plan, candidates};
 use crate::committee::held_out::{Exam, Judge, Trial, UNFIT, scores};
 use crate::committee::partition::{Module, rows_in};
@@ -12,7 +13,9 @@ use crate::committee::sites::Sites;
 use crate::committee::start::{Sampler, ranked_starts, target_variance};
 use crate::committee::training::{Limits, Trained, Trainer};
 use crate::committee::tuning::{EXAM_ROWS, tune};
-use crate::committee::{Account, Calibration, Committee, DEFAULT_MODULE_SIZE, Fitted, Members, Neighbours};
+use crate::committee::{
+    ANCHORED_DIMS, Account, Calibration, Committee, DEFAULT_MODULE_SIZE, Fitted, Members, Neighbours,
+};
 use crate::expert::Process;
 use crate::kernel::{Family, Kernel, Leaf, LeafSpec};
 use crate::neighbours::RowIndex;
@@ -47,6 +50,44 @@ pub(super) struct Search<'a> {
     /// The rows under the rough metric, and those of them that every candidate is judged on.
     index: RowIndex,
     exam: Exam,
+}
+
+/// What training comes to.
+pub(super) struct Kernels {
+    process: Process,
+    pub metric: Vec<f64>,
+    /// Where the kernel of a global basis starts.
+    rough: Leaf,
+    module_size: usize,
+}
+
+impl Kernels {
+    /// The committee on the rows of `index`, with any global basis, tuned by the `exam`. Its positions are left empty.
+    pub fn settle(
+        self,
+        index: RowIndex,
+        exam: &Exam,
+        plan: &Plan,
+        sum: &dyn Summer,
+        monitor: &dyn Monitor,
+    ) -> Result<Fitted> {
+        let (mut rule, free) = (LocalRule::new(&self.process, &index), plan.neighbours.is_none());
+        let (global, near) =
+            if free { global::choose(rule, &self.rough, sum, monitor)? } else { None }.unzip();
+        let anchored = free && (1..=ANCHORED_DIMS).contains(&self.metric.len());
+        (rule.global, rule.anchored) = (global.as_ref(), anchored);
+        let (neighbours, calibration, held_out) = tune(rule, (plan.neighbours, near), exam, monitor)?;
+        let members = Members::on_demand(index.len(), self.module_size, plan.seed);
+        let committee = Committee::new(self.process, index, members, neighbours, Some(calibration))
+            .with(global, anchored);
+        // Training backs away from noise too small to factor, so this model needs no jitter.
+        Ok(Fitted {
+            committee,
+            account: Account { log_evidence: None, held_out },
+            positions: Vec::new(),
+            jittered: false,
+        })
+    }
 }
 
 /// How a kernel did on held-out rows.
@@ -97,32 +138,37 @@ impl<'a> Search<'a> {
     }
 
     /// Chooses the kernel, trains it in full, and calibrates it.
-    pub fn finish(mut self, plan: &Plan) -> Result<Fitted> {
-        let winner = self.choose()?;
-        let Self { coach, mut sampler, index, .. } = self;
-        drop(index);
-        let len = coach.sites.rows().len();
-        let size = plan.module_size.unwrap_or(if len <= EXACT_ROWS { len } else { DEFAULT_MODULE_SIZE });
-        let modules = sampler.at_all_scales(&winner, size, FINAL_MODULES);
-        let trained = coach.train(&winner, &modules, Some(Stage::Training), THOROUGH)?;
-
-        let (index, mut positions) =
-            RowIndex::build(coach.sites.rows(), trained.process.kernel.metric(&sampler.inputs));
-        let located = coach.sites.locate(&positions);
-        let mut optimism = coach.per_observation(&trained);
+    pub fn finish(self, plan: &Plan) -> Result<Fitted> {
+        let (sites, monitor, len) = (self.coach.sites, self.coach.monitor, self.index.len());
+        let (kernels, modules, mut optimism) = self.train(plan)?;
+        let (index, mut positions) = RowIndex::build(sites.rows(), kernels.metric.clone());
+        let located = sites.locate(&positions);
         // Rows that training never saw are the better test, unless they are few and so lie in a few places.
         if 4 * rows_in(&modules) < len {
             modules.iter().flatten().for_each(|&row| positions[row as usize] = UNFIT);
             optimism = 0.0;
         }
-        let exam = Exam::draw(&index, coach.sites, &positions, EXAM_ROWS, optimism, plan.seed)?;
-        let rule = LocalRule::new(&trained.process, &index);
-        let (neighbours, calibration, held_out) = tune(rule, plan.neighbours, &exam, coach.monitor)?;
-        let members = Members::on_demand(len, size, plan.seed);
-        let committee = Committee::new(trained.process, index, members, neighbours, Some(calibration));
-        let account = Account { log_evidence: None, held_out };
-        // Training backs away from noise too small to factor, so this model needs no jitter.
-        Ok(Fitted { committee, account, positions: located, jittered: false })
+        let exam = Exam::draw(&index, sites, &positions, EXAM_ROWS, optimism, plan.seed)?;
+        Ok(Fitted {
+            positions: located,
+            ..kernels.settle(index, &exam, plan, &global::sum_here(monitor), monitor)?
+        })
+    }
+
+    /// Chooses the kernel and trains it in full. Also returns the modules, and the hyperparameters that each observation
+    /// has decided.
+    pub fn train(mut self, plan: &Plan) -> Result<(Kernels, Vec<Module>, f64)> {
+        let winner = self.choose()?;
+        let Self { coach, mut sampler, index, rough, .. } = self;
+        drop(index);
+        let len = coach.sites.rows().len();
+        let size = plan.module_size.unwrap_or(if len <= EXACT_ROWS { len } else { DEFAULT_MODULE_SIZE });
+        let modules = sampler.at_all_scales(&winner, size, FINAL_MODULES);
+        let trained = coach.train(&winner, &modules, Some(Stage::Training), THOROUGH)?;
+        let (metric, optimism) =
+            (trained.process.kernel.metric(&sampler.inputs), coach.per_observation(&trained));
+        let rough = rough.process.kernel.leaves()[0].clone();
+        Ok((Kernels { process: trained.process, metric, rough, module_size: size }, modules, optimism))
     }
 
     /// The candidate that does best after brief training. Held-out rows are the fairer judge but a noisy one,

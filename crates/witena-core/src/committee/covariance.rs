@@ -4,6 +4,7 @@ use faer::Mat;
 use rayon::prelude::*;
 
 use super::Committee;
+use crate::expert::Moments;
 use crate::{Monitor, Result};
 
 impl Committee {
@@ -30,6 +31,20 @@ impl Committee {
             (0..count).flat_map(|rank| nearest.iter().filter_map(move |rows| rows.get(rank).copied()));
         let mut taken = std::collections::HashSet::new();
         let rows: Vec<u32> = by_rank.filter(|&row| taken.insert(row)).take(most_rows).collect();
-        self.process.condition(&self.index.select(rows.into_iter())?, monitor)?.covariance(queries, monitor)
+        let local = self
+            .process
+            .condition(&self.index.select(rows.into_iter())?, monitor)?
+            .covariance(queries, monitor)?;
+        let Some(global) = &self.global else { return Ok(local) };
+        let own = global.posterior(monitor)?.covariance(queries, monitor)?;
+        let at = |covariance: &Mat<f64>, i: usize| Moments {
+            mean: 0.0,
+            latent_variance: covariance[(i, i)].max(0.0),
+        };
+        let shares: Vec<f64> =
+            (0..queries.len()).map(|i| global.correction(at(&own, i), at(&local, i), 1.0).0).collect();
+        Ok(Mat::from_fn(shares.len(), shares.len(), |i, j| {
+            (1.0 - shares[i]) * (1.0 - shares[j]) * own[(i, j)] + shares[i] * shares[j] * local[(i, j)]
+        }))
     }
 }

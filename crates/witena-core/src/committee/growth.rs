@@ -63,7 +63,8 @@ impl Committee {
             _ => Neighbours::fixed(LADDER[LADDER.len() - 1]),
         };
         let committee = Self::new(self.process.clone(), index, members, neighbours, self.calibration.clone());
-        Ok((committee, sites.locate(&positions)))
+        let global = self.global.as_ref().map(|global| global.grown(more, monitor)).transpose()?;
+        Ok((committee.with(global, self.anchored), sites.locate(&positions)))
     }
 
     /// The committee without the rows at the sorted `positions`, which must leave some.

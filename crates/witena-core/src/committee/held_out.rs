@@ -11,7 +11,7 @@ use super::surroundings::{NEARBY, Neighbour, Surroundings};
 use super::{Committee, Neighbours};
 use crate::expert::{LeftOut, Moments, Residual};
 use crate::neighbours::RowIndex;
-use crate::numerics::random::{Purpose, sample, stream};
+use crate::numerics::random::{Purpose, normals, sample, sample_below, stream};
 use crate::scores::{Scorer, Scores};
 use crate::{Monitor, Result};
 
@@ -78,6 +78,32 @@ impl Exam {
             })
         };
         Ok(Self { scattered: drawn.into_par_iter().map(case).collect::<Result<_>>()?, in_holes, optimism })
+    }
+
+    /// The same for an index whose observations are not at hand. One of a pool's is made up from the pool's spread.
+    pub fn of_index(index: &RowIndex, count: usize, seed: u64) -> Result<Self> {
+        let mut rng = stream(seed, Purpose::HeldOut);
+        let drawn: Vec<u32> =
+            sample_below(&mut rng, index.len(), count).into_iter().map(|row| row as u32).collect();
+        let in_holes =
+            holes(index, &drawn[..drawn.len() / (SCATTERED_PER_HOLE_ROW * ROWS_PER_HOLE)], &mut rng)?;
+        let normals = normals(&mut rng, drawn.len(), 1);
+        let case = |(k, row): (usize, u32)| {
+            let (rows, i) = index.locate(row)?;
+            let ((count, squares), hidden) =
+                (rows.pool(i), if rows.extras().pooled { vec![row] } else { with_copies(index, row)? });
+            let z = normals[(k, 0)].clamp(-(count - 1.0).sqrt(), (count - 1.0).sqrt());
+            Ok(Case {
+                row,
+                hidden: hidden.into(),
+                target: (squares > 0.0).then(|| rows.target(i) + z * (squares / count).sqrt()),
+            })
+        };
+        Ok(Self {
+            scattered: drawn.into_par_iter().enumerate().map(case).collect::<Result<_>>()?,
+            in_holes,
+            optimism: 0.0,
+        })
     }
 }
 
@@ -158,23 +184,30 @@ impl<'a> Judge<'a> {
     fn trial(&self, case: &Case, monitor: &dyn Monitor) -> Result<Trial> {
         let (Self::Local(rule, _) | Self::Whole(rule, _)) = self;
         let (rows, i) = rule.index.locate(case.row)?;
-        let (average, (count, squares), noise) = (rows.target(i), rows.pool(i), rule.process.noise(rows, i));
+        let (average, (count, squares), noise) = (rows.target(i), rows.pool(i), rule.process.noise(&rows, i));
         let mut estimate = self.estimate(case, monitor)?;
-        let Moments { mean, latent_variance } = estimate.moments;
-        let of_average = |average: f64, count: f64| Residual {
-            error: average - mean,
-            variance: latent_variance + noise / count,
-        };
+        let Moments { mean, latent_variance } = estimate.local;
+
+        let held = case.target.map_or((average, count), |target| (target, 1.0));
+        estimate.global = rule
+            .global
+            .map(|global| global.without(rows.inputs(i), (held.0, noise / held.1), monitor))
+            .transpose()?;
         let Some(target) = case.target else {
-            let residual = of_average(average, count).of_one((count, squares), noise);
+            let Moments { mean, latent_variance } = rule.moments(&estimate);
+            let residual = Residual { error: average - mean, variance: latent_variance + noise / count }
+                .of_one((count, squares), noise);
             return Ok(Trial { residual, surroundings: rule.surroundings(&estimate) });
         };
         // The row's other observations are put back, as one more row at the query itself.
         let others = count - 1.0;
-        let rest = of_average(average + (average - target) / others, others);
+        let rest = Residual {
+            error: average + (average - target) / others - mean,
+            variance: latent_variance + noise / others,
+        };
         let squares = (squares - (target - average).powi(2) * count / others).max(0.0);
         let gain = latent_variance / rest.variance;
-        estimate.moments = Moments { mean: mean + gain * rest.error, latent_variance: gain * noise / others };
+        estimate.local = Moments { mean: mean + gain * rest.error, latent_variance: gain * noise / others };
         estimate.nearby.truncate(NEARBY - 1);
         estimate.nearby.insert(
             0,
@@ -185,10 +218,8 @@ impl<'a> Judge<'a> {
                 distance: 0.0,
             },
         );
-        let residual = Residual {
-            error: target - estimate.moments.mean,
-            variance: estimate.moments.latent_variance + noise,
-        };
+        let Moments { mean, latent_variance } = rule.moments(&estimate);
+        let residual = Residual { error: target - mean, variance: latent_variance + noise };
         Ok(Trial { residual, surroundings: rule.surroundings(&estimate) })
     }
 
@@ -204,13 +235,13 @@ impl<'a> Judge<'a> {
                 let residuals =
                     left_out.residuals(&case.hidden, &[&[case.row], &near[..]].concat(), monitor)?;
                 let latent_variance =
-                    (residuals[0].variance - rule.process.noise(rows, i) / rows.pool(i).0).max(0.0);
+                    (residuals[0].variance - rule.process.noise(&rows, i) / rows.pool(i).0).max(0.0);
                 let nearby = near
                     .iter()
                     .zip(&residuals[1..])
                     .map(|(&row, &residual)| rule.neighbour(rows.inputs(i), row, residual));
-                let moments = Moments { mean: rows.target(i) - residuals[0].error, latent_variance };
-                Ok(Estimate { moments, nearby: nearby.collect::<Result<_>>()?, jittered: false })
+                let local = Moments { mean: rows.target(i) - residuals[0].error, latent_variance };
+                Ok(Estimate { local, global: None, nearby: nearby.collect::<Result<_>>()?, jittered: false })
             }
         }
     }

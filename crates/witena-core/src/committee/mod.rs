@@ -7,6 +7,7 @@ mod calibration;
 mod covariance;
 mod evidence;
 mod experts;
+pub(crate) mod global;
 mod growth;
 pub(crate) mod held_out;
 mod members;
@@ -28,10 +29,11 @@ use serde::{Deserialize, Serialize};
 
 pub use calibration::Calibration;
 pub use evidence::ModuleEvidence;
+pub use global::{Global, Shape};
 pub use growth::{Growth, Placement};
 pub use members::{LabelSource, Members, Origin, Roster};
 pub use prior::{Hyperprior, Prior};
-pub use rules::local::Neighbours;
+pub use rules::local::{ANCHORED_DIMS, Neighbours};
 pub use rules::{DEFAULT_QUERY_SIZE, Rule};
 pub use sites::Repeats;
 pub use spelled_out::{Plan, Train, fit};
@@ -51,6 +53,8 @@ pub struct Committee {
     members: Members,
     neighbours: Neighbours,
     calibration: Option<Calibration>,
+    global: Option<Global>,
+    anchored: bool,
     whole: OnceLock<rules::local::Whole>,
     /// The modules' experts, and those of the `grbcm` rule.
     experts: [OnceLock<experts::Experts>; 2],
@@ -71,9 +75,26 @@ impl Committee {
             members,
             neighbours,
             calibration,
+            global: None,
+            anchored: false,
             whole: OnceLock::new(),
             experts: Default::default(),
         }
+    }
+
+    /// The same with a `global` basis under its local experts, which are `anchored` to a lattice or not.
+    pub fn with(self, global: Option<Global>, anchored: bool) -> Self {
+        Self { global, anchored, ..self }
+    }
+
+    /// The basis under its local experts, if it has one.
+    pub fn global(&self) -> Option<&Global> {
+        self.global.as_ref()
+    }
+
+    /// Whether a query takes the nearest rows of a lattice point near it, and not its own.
+    pub fn is_anchored(&self) -> bool {
+        self.anchored
     }
 
     /// The shared kernel and noise; after individual training, those that every module started from.

@@ -46,46 +46,82 @@ impl Committee {
         Ok(answers)
     }
 
-    /// Calibration depends on the query through the expert's variance and the neighbours' distances, which are all moved
-    /// a little along their `slopes`.
+    /// Calibration depends on the query through the experts' moments and the neighbours' distances, which are all moved a
+    /// little along their slopes.
     fn calibrate_slopes(
         &self,
         query: &[f64],
         estimate: Estimate,
-        slopes: Vec<Moments>,
+        [local, global]: [Vec<Moments>; 2],
     ) -> Result<(Prediction, Vec<Slope>)> {
-        let (answer, latent, mut moved) =
-            (self.calibrate(&estimate), estimate.moments.latent_variance, estimate.clone());
+        let (answer, mut moved) = (self.calibrate(&estimate), estimate.clone());
         let nearby = self.index.select(estimate.nearby.iter().map(|row| row.position))?;
-        let reach = estimate.nearby.last().map_or(0.0, |row| row.distance.sqrt());
-        let slope = |(input, raw): (usize, Moments)| {
-            // A variance that rounding has taken to zero is at its least.
-            let (rise, weight) =
-                (if latent > 0.0 { raw.latent_variance } else { 0.0 }, self.index.metric()[input]);
-            let ranges = [(latent + self.process.noise_variance) / rise.abs(), reach / weight];
+        let reach = estimate.nearby.iter().fold(0.0, |reach, row| row.distance.max(reach)).sqrt();
+        // A variance that rounding has taken to zero is at its least.
+        let rise =
+            |at: Moments, slope: Moments| if at.latent_variance > 0.0 { slope.latent_variance } else { 0.0 };
+        let slope = |(input, &own): (usize, &Moments)| {
+            let (weight, other) =
+                (self.index.metric()[input], estimate.global.zip(global.get(input).copied()));
+            let ranges = [
+                (estimate.local.latent_variance + self.process.noise_variance)
+                    / rise(estimate.local, own).abs(),
+                reach / weight,
+            ];
             let step =
                 CALIBRATION_STEP * ranges.into_iter().filter(|&range| range > 0.0).fold(1e100, f64::min);
             let [below, above] = [-step, step].map(|step| {
-                moved.moments.latent_variance = latent + step * rise;
+                // Only the means' difference matters, and leaving their level out keeps the digits of so small a step.
+                let along = |at: Moments, slope: Moments| Moments {
+                    mean: (at.mean - estimate.local.mean) + step * slope.mean,
+                    latent_variance: at.latent_variance + step * rise(at, slope),
+                };
+                (moved.local, moved.global) =
+                    (along(estimate.local, own), other.map(|(at, slope)| along(at, slope)));
                 for (i, (moved, row)) in moved.nearby.iter_mut().zip(&estimate.nearby).enumerate() {
                     moved.distance = row.distance
                         + 2.0 * (step * weight) * (weight * (query[input] - nearby.inputs(i)[input]));
                 }
                 self.calibrate(&moved)
             });
-            Slope { mean: raw.mean, ..below.slope_to(&above, 2.0 * step) }
+            below.slope_to(&above, 2.0 * step)
         };
-        Ok((answer, slopes.into_iter().enumerate().map(slope).collect()))
+        Ok((answer, local.iter().enumerate().map(slope).collect()))
     }
 
-    /// For each query, the moments of each term of the kernel's sum under [`Rule::Local`]. Their means add up to the
-    /// answer's.
+    /// The name of each of its [`terms`](Self::terms).
+    pub fn term_names(&self) -> Vec<String> {
+        self.process
+            .kernel
+            .term_names()
+            .into_iter()
+            .chain(self.global.as_ref().map(|_| "global_basis".into()))
+            .collect()
+    }
+
+    /// For each query, the moments of each term of the kernel's sum under [`Rule::Local`], and then those of any global
+    /// basis. Their means add up to the answer's.
     pub fn terms(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Vec<Vec<Moments>>> {
-        let finish = |_: &[f64], estimate: Estimate, mut terms: Vec<Moments>| {
-            let scale = self.calibrate(&estimate).scale;
-            terms.iter_mut().for_each(|term| term.latent_variance *= scale);
-            Ok(terms)
+        let finish = |_: &[f64], estimate: Estimate, [local, _]: [Vec<Moments>; 2]| {
+            let (scale, share) = (self.calibrate(&estimate).scale, self.share_of_local(&estimate));
+            let terms = local
+                .into_iter()
+                .map(|term| (share, term))
+                .chain(estimate.global.map(|term| (1.0 - share, term)));
+            Ok(terms
+                .map(|(share, term)| Moments {
+                    mean: share * term.mean,
+                    latent_variance: scale * share * share * term.latent_variance,
+                })
+                .collect())
         };
         self.ask_locally(queries, Posterior::terms, finish, monitor)
+    }
+
+    fn share_of_local(&self, estimate: &Estimate) -> f64 {
+        let both = self.global.as_ref().zip(estimate.global);
+        both.map_or(1.0, |(global, own)| {
+            global.correction(own, estimate.local, self.local_rule().surroundings(estimate).noise_scale()).0
+        })
     }
 }

@@ -31,7 +31,11 @@ pub enum Repeats {
 
 impl<'a> Sites<'a> {
     pub fn new(observed: &'a Rows, repeats: Repeats) -> Self {
-        let mut members = if repeats == Repeats::Kept { Vec::new() } else { observed.positions() };
+        let mut members = if repeats == Repeats::Kept || !observed.may_repeat() {
+            Vec::new()
+        } else {
+            observed.positions()
+        };
         let sets = observed.repeats(&mut members);
         let repeated = || sets.iter().filter(|set| set.len() > 1);
         if repeated().next().is_none() {
@@ -79,5 +83,13 @@ impl<'a> Sites<'a> {
     /// Which of the [`rows`](Self::rows) holds an observation.
     pub fn site_of(&self, observation: u32) -> usize {
         self.pooled.as_ref().map_or(observation, |pooled| pooled.1[observation as usize]) as usize
+    }
+}
+
+impl Rows {
+    /// The rows with repeated inputs pooled as the default model pools them, in a pool's layout even if none repeat.
+    pub fn pools(&self) -> Self {
+        let none = Self::with_extras(self.dims(), Extras { known_noise: false, pooled: true }, Vec::new());
+        Sites::new(self, Repeats::PooledWithoutCopies).rows().joined(&none)
     }
 }

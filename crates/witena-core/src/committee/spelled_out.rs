@@ -186,7 +186,7 @@ fn assess_committee(
             plan.seed,
         )?;
         let (neighbours, calibration, scores) =
-            tune(LocalRule::new(process, index), plan.neighbours, &exam, monitor)?;
+            tune(LocalRule::new(process, index), (plan.neighbours, None), &exam, monitor)?;
         (committee.neighbours, committee.calibration, held_out) = (neighbours, Some(calibration), scores);
     }
     Ok(Fitted {

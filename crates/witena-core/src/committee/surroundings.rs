@@ -93,6 +93,11 @@ impl Surroundings {
         Self { gap, close: 2.0 * f64::ln(sizes / weights), wide: f64::ln(squares / (count + 0.5)) }
     }
 
+    /// The neighbours' squared residuals over what they should be.
+    pub fn noise_scale(&self) -> f64 {
+        self.wide.exp()
+    }
+
     pub fn in_gap(&self) -> bool {
         self.gap > GAP
     }

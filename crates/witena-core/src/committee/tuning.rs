@@ -10,7 +10,7 @@ use crate::{Monitor, Result, Stage};
 pub(super) const WHOLE_ROWS: usize = 2048;
 
 /// The neighbour counts to choose from. Each costs two to three times as much as the last.
-pub(super) const LADDER: [usize; 6] = [32, 64, 128, 192, 288, 416];
+pub(crate) const LADDER: [usize; 6] = [32, 64, 128, 192, 288, 416];
 
 /// The share of squared error that a count may give away, per neighbour: dear experts must earn their cost.
 const ALLOWED_LOSS: f64 = 1e-4;
@@ -21,17 +21,18 @@ const LADDER_ROWS: std::ops::RangeInclusive<usize> = 24..=320;
 /// Scattered rows to calibrate on. They fix the coverage of a 95% interval to ± 0.4%.
 pub(crate) const EXAM_ROWS: usize = 3000;
 
-/// The size of the local experts and their calibration, with their scores on scattered held-out rows.
+/// The size of the local experts and their calibration, with their scores on scattered held-out rows. Either
+/// count may be settled already: `neighbours` for every query, or `near` for those among the rows.
 pub(crate) fn tune(
     rule: LocalRule,
-    neighbours: Option<usize>,
+    (neighbours, near): (Option<usize>, Option<usize>),
     exam: &Exam,
     monitor: &dyn Monitor,
 ) -> Result<(Neighbours, Calibration, Option<Scores>)> {
     monitor.progress(Stage::Calibrating, 0, 3);
     let len = rule.index.len();
     let neighbours = match neighbours {
-        None if len > WHOLE_ROWS => choose_neighbours(rule, exam, monitor)?,
+        None if len > WHOLE_ROWS => choose_neighbours(rule, near, exam, monitor)?,
         given => Neighbours::fixed(given.unwrap_or(len).min(len)),
     };
     monitor.progress(Stage::Calibrating, 1, 3);
@@ -44,7 +45,12 @@ pub(crate) fn tune(
     Ok((neighbours, calibration, held_out))
 }
 
-fn choose_neighbours(rule: LocalRule, exam: &Exam, monitor: &dyn Monitor) -> Result<Neighbours> {
+fn choose_neighbours(
+    rule: LocalRule,
+    near: Option<usize>,
+    exam: &Exam,
+    monitor: &dyn Monitor,
+) -> Result<Neighbours> {
     let probe = Judge::Local(rule, Neighbours::fixed(LADDER[0]));
     let keep = |cases: &[Case], in_gap: bool| -> Result<Vec<Case>> {
         let kept =
@@ -52,7 +58,8 @@ fn choose_neighbours(rule: LocalRule, exam: &Exam, monitor: &dyn Monitor) -> Res
         Ok(kept.map(|(case, _)| case.clone()).take(*LADDER_ROWS.end()).collect())
     };
     let scattered = &exam.scattered[..exam.scattered.len().min(2 * LADDER_ROWS.end())];
-    let near = smallest_enough(rule, &keep(scattered, false)?, LADDER[0], monitor)?;
+    let near =
+        near.map_or_else(|| smallest_enough(rule, &keep(scattered, false)?, LADDER[0], monitor), Ok)?;
     let far = smallest_enough(rule, &keep(&exam.in_holes, true)?, near, monitor)?;
     Ok(Neighbours { near, far })
 }

@@ -15,7 +15,7 @@ impl Posterior {
     ) -> Result<Vec<(Moments, Vec<Moments>)>> {
         let (mut solved, Explained { means, variances }) = self.whitened_cross(queries, monitor)?;
         self.factor.unwhiten_lanes(&mut solved, queries.len(), monitor)?;
-        let alpha: Vec<f64> = self.alpha(self.factor.size(), monitor)?.iter().copied().collect();
+        let alpha = self.weights(monitor)?;
         let kernel = &self.process.kernel;
         let (points, mut sums) =
             (self.points.companions(kernel, queries), vec![[Lanes::ZERO; 2]; queries[0].len()]);

@@ -1,12 +1,14 @@
 //! The posterior: mean kᵀC⁻¹y and latent variance k(x, x) − kᵀC⁻¹k.
 
 use std::f64::consts::TAU;
+use std::sync::OnceLock;
 
-use faer::{Col, Mat};
+use faer::{Col, ColRef, Mat};
 use rayon::prelude::*;
 
 use super::Process;
 use super::pools::Pools;
+use crate::error::get_or_make;
 use crate::kernel::{Kernel, Points, TilePair};
 use crate::numerics::cholesky::Cholesky;
 use crate::numerics::dense::{apply, gram};
@@ -38,6 +40,8 @@ pub struct Posterior {
     /// L⁻¹y
     pub(crate) whitened: Col<f64>,
     pub(crate) pools: Pools,
+    /// C⁻¹y, once it has been needed.
+    weights: OnceLock<Vec<f64>>,
     jitter: f64,
 }
 
@@ -45,6 +49,29 @@ impl Posterior {
     pub(super) fn new(process: &Process, rows: &Rows, jitter: f64, monitor: &dyn Monitor) -> Result<Self> {
         let points = Points::of(&process.kernel, rows);
         let factor = process.factor(rows, &points, jitter, monitor)?;
+        Self::of_factor(process, (rows, points), factor, jitter, monitor)
+    }
+
+    /// The process given `rows` whose noise is correlated: `covariance` is that of their targets.
+    pub(crate) fn of_covariance(
+        process: &Process,
+        rows: &Rows,
+        covariance: &Mat<f64>,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        let scale = process.kernel.variance_at(rows.inputs(0));
+        let factor = Cholesky::of(covariance.as_ref(), 1e-13 * scale, monitor)
+            .or_else(|_| Cholesky::of(covariance.as_ref(), 1e-8 * scale, monitor))?;
+        Self::of_factor(process, (rows, Points::of(&process.kernel, rows)), factor, 0.0, monitor)
+    }
+
+    fn of_factor(
+        process: &Process,
+        (rows, points): (&Rows, Points),
+        factor: Cholesky,
+        jitter: f64,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
         let mut whitened = Col::from_fn(rows.len(), |i| rows.target(i));
         factor.whiten(whitened.as_mat_mut(), monitor)?;
         if !whitened.is_all_finite() {
@@ -56,6 +83,7 @@ impl Posterior {
             factor,
             whitened,
             pools: Pools::of(process, rows),
+            weights: OnceLock::new(),
             jitter,
         })
     }
@@ -112,10 +140,10 @@ impl Posterior {
 
     /// The means alone, at a cost that is linear in the rows.
     pub(crate) fn means(&self, queries: &[&[f64]], monitor: &dyn Monitor) -> Result<Vec<f64>> {
-        let (kernel, alpha) = (&self.process.kernel, self.alpha(self.factor.size(), monitor)?);
+        let (kernel, alpha) = (&self.process.kernel, ColRef::from_slice(self.weights(monitor)?));
         let means = |queries: &[&[f64]]| {
             let cross = kernel.matrix(&self.points.companions(kernel, queries), &self.points);
-            monitor.check().map(|()| apply(cross.as_ref(), alpha.as_ref()).iter().copied().collect())
+            monitor.check().map(|()| apply(cross.as_ref(), alpha).iter().copied().collect())
         };
         Ok(queries.par_chunks(TILE).map(means).collect::<Result<Vec<Vec<_>>>>()?.concat())
     }
@@ -165,6 +193,12 @@ impl Posterior {
 
     pub(super) fn moments(&self, query: &[f64], mean: f64, explained: f64) -> Moments {
         Moments { mean, latent_variance: (self.process.kernel.variance_at(query) - explained).max(0.0) }
+    }
+
+    /// All of α = C⁻¹y.
+    pub(super) fn weights(&self, monitor: &dyn Monitor) -> Result<&[f64]> {
+        get_or_make(&self.weights, || Ok(self.alpha(self.factor.size(), monitor)?.iter().copied().collect()))
+            .map(Vec::as_slice)
     }
 
     /// The last `count` entries of α = C⁻¹y.

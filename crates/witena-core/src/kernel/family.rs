@@ -9,7 +9,8 @@ use crate::numerics::elementary::{exp, ln_1p};
 const FURTHEST_DECAY: f64 = 100.0;
 
 /// The formula of a leaf, less its variance. r is distance in length-scales.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Family {
     /// exp(−r²/2)
     Se,

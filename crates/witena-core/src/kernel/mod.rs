@@ -6,6 +6,7 @@
 mod contract;
 mod family;
 mod parse;
+mod pivots;
 mod points;
 mod print;
 mod slopes;

@@ -47,6 +47,29 @@ impl Kernel {
         matrix
     }
 
+    /// Adds to each column of `sums` the covariances of `rows` with one run of `columns`, each times its weight. A run
+    /// is a power of two long, and the columns of `sums` are whole tiles high.
+    pub(crate) fn add_runs(
+        &self,
+        rows: &Points,
+        (columns, weights): (&Points, &[f64]),
+        run: usize,
+        sums: &mut [Lanes],
+    ) {
+        let mut tile = EMPTY_TILE;
+        for (b, a) in (0..columns.blocks()).flat_map(|b| (0..rows.blocks()).map(move |a| (b, a))) {
+            TilePair { kernel: self, lanes: (rows, a), columns: (columns, b) }.covariances(&mut tile);
+            dispatch!(level(), simd => {
+                for (c, (lanes, &weight)) in (b * TILE..).zip(tile.iter().zip(&weights[b * TILE..])) {
+                    let sum = &mut sums[(c >> run.ilog2()) * rows.blocks() + a];
+                    for v in 0..VECTORS {
+                        sum.store(v, lanes.load(simd, v).mul_add(weight, sum.load(simd, v)));
+                    }
+                }
+            });
+        }
+    }
+
     /// Overwrites `matrix`, whose columns must be contiguous, with the same.
     pub(crate) fn fill(&self, rows: &Points, columns: &Points, mut matrix: MatMut<'_, f64>) {
         let mut tile = EMPTY_TILE;

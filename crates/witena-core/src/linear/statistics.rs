@@ -39,6 +39,11 @@ impl Statistics {
         Self { form: Form::Sums, matrix: sums, rows, noise_log_determinant }
     }
 
+    /// The lower triangle of AᵀA, if that is its form.
+    pub fn into_sums(self) -> Mat<f64> {
+        self.matrix
+    }
+
     pub fn form(&self) -> Form {
         self.form
     }

@@ -15,7 +15,7 @@ pub(super) fn halves(run: &Range<usize>) -> [Range<usize>; 2] {
 }
 
 /// The positions of `rows` in tree order, down to runs of at most `finest` rows.
-pub(crate) fn tree_order(rows: &Rows, metric: &[f64], finest: usize) -> Vec<u32> {
+pub fn tree_order(rows: &Rows, metric: &[f64], finest: usize) -> Vec<u32> {
     let mut keyed: Vec<(f64, u32)> = (0..rows.len() as u32).map(|row| (0.0, row)).collect();
     arrange(rows, metric, finest, &mut keyed);
     keyed.into_iter().map(|(_, row)| row).collect()

@@ -58,12 +58,6 @@ impl Block {
         Self { rows, coordinates, leaf_boxes }
     }
 
-    /// The lowest and then the highest of each input.
-    pub fn bounding_box(&self) -> Vec<f64> {
-        let (lowest, highest): (Vec<f64>, Vec<f64>) = self.rows.bounds().into_iter().unzip();
-        [lowest, highest].concat()
-    }
-
     /// Squared distances from a [projected](project) query to each leaf's box.
     #[inline(always)]
     pub fn to_leaves<S: Simd>(&self, simd: S, query: &[f32]) -> Distances<S> {

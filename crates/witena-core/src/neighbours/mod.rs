@@ -6,12 +6,20 @@
 
 mod arrange;
 mod block;
+mod cache;
+mod regions;
 mod search;
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
-pub(crate) use arrange::tree_order;
+use rayon::prelude::*;
+
+pub use arrange::tree_order;
 use block::Block;
+use cache::Cache;
+pub use cache::Held;
+pub use regions::Regions;
 
 use crate::error::get_or_make;
 use crate::{Extras, Result, Rows};
@@ -38,6 +46,8 @@ pub struct RowIndex {
     /// The same for each run of blocks that the tree cuts, at the number of the first block after the cut.
     branch_boxes: Vec<f64>,
     blocks: Vec<OnceLock<Block>>,
+    /// Takes the place of `blocks` if there is no room to keep them all.
+    cache: Option<Cache>,
     source: Box<dyn BlockSource>,
 }
 
@@ -53,11 +63,10 @@ impl BlockSource for AllInMemory {
 impl RowIndex {
     /// Indexes `rows` for distances weighted by `metric`. Also returns the position of each of `rows`.
     pub fn build(rows: &Rows, metric: Vec<f64>) -> (Self, Vec<u32>) {
-        use rayon::prelude::*;
         let order = arrange::tree_order(rows, &metric, LEAF_ROWS);
         let blocks: Vec<_> =
             order.par_chunks(BLOCK_ROWS).map(|some| Block::new(rows.select(some), &metric)).collect();
-        let boxes = blocks.par_iter().flat_map_iter(Block::bounding_box).collect();
+        let boxes = blocks.par_iter().flat_map_iter(|block| block.rows.bounding_box()).collect();
         let mut index = Self::open(rows.len(), metric, boxes, Box::new(AllInMemory));
         index.blocks = blocks.into_iter().map(OnceLock::from).collect();
         let mut positions = vec![0; order.len()];
@@ -69,9 +78,48 @@ impl RowIndex {
     /// was built with. `len` must be positive.
     pub fn open(len: usize, metric: Vec<f64>, block_boxes: Vec<f64>, source: Box<dyn BlockSource>) -> Self {
         let blocks = (0..len.div_ceil(BLOCK_ROWS)).map(|_| OnceLock::new()).collect();
-        let mut index = Self { len, metric, branch_boxes: block_boxes.clone(), block_boxes, blocks, source };
+        let mut index =
+            Self { len, metric, branch_boxes: block_boxes.clone(), block_boxes, blocks, cache: None, source };
         index.enclose(0..index.blocks.len());
         index
+    }
+
+    /// The same, keeping at most this many stored blocks in memory.
+    pub fn keeping(self, blocks: usize) -> Self {
+        Self { cache: (self.blocks.len() > blocks).then(|| Cache::new(self.blocks.len(), blocks)), ..self }
+    }
+
+    /// The same rows in the same order, for distances under another `metric`, with `change` made to those in memory.
+    pub(crate) fn reweighted(self, metric: Vec<f64>, change: impl Fn(&mut Rows) + Sync) -> Self {
+        let remake = |block: OnceLock<Block>| {
+            let Some(Block { mut rows, .. }) = block.into_inner() else { return OnceLock::new() };
+            change(&mut rows);
+            Block::new(rows, &metric).into()
+        };
+        let blocks = self.blocks.into_par_iter().map(remake).collect();
+        let room = self.cache.as_ref().map_or(usize::MAX, Cache::room);
+        Self { blocks, ..Self::open(self.len, metric, self.block_boxes, self.source) }.keeping(room)
+    }
+
+    /// The number of blocks.
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// The rows of one block, which are not kept if they had to be read.
+    pub fn rows_of(&self, block: usize) -> Result<Cow<'_, Rows>> {
+        self.blocks[block]
+            .get()
+            .map_or_else(|| self.source.read(block).map(Cow::Owned), |block| Ok(Cow::Borrowed(&block.rows)))
+    }
+
+    /// The places of `queries` in an order that reads each stored block few times, if that matters.
+    pub(crate) fn visiting_order(&self, queries: &[&[f64]]) -> Vec<u32> {
+        let mut order: Vec<u32> = (0..queries.len() as u32).collect();
+        if self.cache.is_some() {
+            order.sort_by_cached_key(|&place| self.home(queries[place as usize]));
+        }
+        order
     }
 
     /// The number of rows.
@@ -94,6 +142,11 @@ impl RowIndex {
         &self.block_boxes
     }
 
+    /// The lowest of each input.
+    pub(crate) fn lowest(&self) -> &[f64] {
+        self.node_box(&(0..self.blocks.len())).0
+    }
+
     /// The lowest and highest of each input.
     pub fn bounds(&self) -> Vec<(f64, f64)> {
         let (lowest, highest) = self.node_box(&(0..self.blocks.len()));
@@ -101,8 +154,8 @@ impl RowIndex {
     }
 
     /// The rows of each block in turn.
-    pub fn blocks(&self) -> impl Iterator<Item = Result<&Rows>> {
-        (0..self.blocks.len()).map(|number| Ok(&self.block(number)?.rows))
+    pub fn blocks(&self) -> impl Iterator<Item = Result<Cow<'_, Rows>>> {
+        (0..self.blocks.len()).map(|number| self.rows_of(number))
     }
 
     /// A copy of the rows at `positions`, in that order.
@@ -121,8 +174,8 @@ impl RowIndex {
     }
 
     /// The rows of the block that holds `position`, and its place among them.
-    pub(crate) fn locate(&self, position: u32) -> Result<(&Rows, usize)> {
-        Ok((&self.block(position as usize / BLOCK_ROWS)?.rows, position as usize % BLOCK_ROWS))
+    pub(crate) fn locate(&self, position: u32) -> Result<(Held<'_>, usize)> {
+        Ok((self.block(position as usize / BLOCK_ROWS)?, position as usize % BLOCK_ROWS))
     }
 
     /// The inputs of a row in the midst of the others, from which distances can be taken without losing digits.
@@ -136,8 +189,12 @@ impl RowIndex {
     }
 
     #[inline]
-    fn block(&self, number: usize) -> Result<&Block> {
-        get_or_make(&self.blocks[number], || Ok(Block::new(self.source.read(number)?, &self.metric)))
+    fn block(&self, number: usize) -> Result<Held<'_>> {
+        let read = || Ok(Block::new(self.source.read(number)?, &self.metric));
+        match &self.cache {
+            None => get_or_make(&self.blocks[number], read).map(Held::kept),
+            Some(cache) => cache.get(number, read),
+        }
     }
 
     /// The lowest and highest inputs of a run of blocks that is a node of the tree.

@@ -28,6 +28,31 @@ impl RowIndex {
         search.found.sort_unstable();
         Ok(search.found.into_iter().map(|key| key as u32).collect())
     }
+
+    /// The position of the row nearest to `inputs`, if it has exactly those.
+    pub fn row_at(&self, inputs: &[f64]) -> Result<Option<u32>> {
+        let nearest = self.nearest(inputs, 1, &[])?;
+        Ok((self.select(nearest.iter().copied())?.points() == [inputs]).then(|| nearest[0]))
+    }
+
+    /// The block that a search for `query` reaches first.
+    pub(super) fn home(&self, query: &[f64]) -> usize {
+        let mut blocks = 0..self.blocks.len();
+        while blocks.len() > 1 {
+            let [left, right] = halves(&blocks);
+            blocks =
+                if self.distance_to(query, &right) < self.distance_to(query, &left) { right } else { left };
+        }
+        blocks.start
+    }
+
+    fn distance_to(&self, query: &[f64], blocks: &Range<usize>) -> f32 {
+        let (low, high) = self.node_box(blocks);
+        let axes = query.iter().zip(&self.metric).zip(low.iter().zip(high));
+        let square: f64 =
+            axes.map(|((x, weight), (low, high))| ((low - x).max(x - high).max(0.0) * weight).powi(2)).sum();
+        (square as f32).min(f32::MAX)
+    }
 }
 
 struct Search<'a> {
@@ -46,10 +71,10 @@ impl Search<'_> {
     fn visit(&mut self, blocks: Range<usize>) -> Result<()> {
         if blocks.len() == 1 {
             let block = self.index.block(blocks.start)?;
-            dispatch!(level(), simd => self.scan(simd, block, blocks.start * BLOCK_ROWS));
+            dispatch!(level(), simd => self.scan(simd, block.block(), blocks.start * BLOCK_ROWS));
             return Ok(());
         }
-        let mut sides = halves(&blocks).map(|side| (self.distance_to(&side), side));
+        let mut sides = halves(&blocks).map(|side| (self.index.distance_to(self.query, &side), side));
         if sides[1].0 < sides[0].0 {
             sides.swap(0, 1);
         }
@@ -59,14 +84,6 @@ impl Search<'_> {
             }
         }
         Ok(())
-    }
-
-    fn distance_to(&self, blocks: &Range<usize>) -> f32 {
-        let (low, high) = self.index.node_box(blocks);
-        let axes = self.query.iter().zip(&self.index.metric).zip(low.iter().zip(high));
-        let square: f64 =
-            axes.map(|((x, weight), (low, high))| ((low - x).max(x - high).max(0.0) * weight).powi(2)).sum();
-        (square as f32).min(f32::MAX)
     }
 
     #[inline(always)]

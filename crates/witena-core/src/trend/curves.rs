@@ -13,6 +13,9 @@ use crate::numerics::dense::{apply, eigen, product};
 use crate::numerics::random::{Purpose, sample, stream};
 use crate::{Monitor, Result, Rows, Silent, Spread};
 
+/// With fewer inputs, a query's nearest rows are near in all of them, and curves add nothing.
+const LEAST_INPUTS: usize = 3;
+
 const ROWS_PER_KNOT: usize = 30;
 const KNOTS: (usize, usize) = (6, 64);
 
@@ -42,8 +45,11 @@ struct Curve {
 }
 
 impl Curves {
-    /// Fits curves to `rows`, unless there are too few rows for it.
+    /// Fits curves to `rows`, unless there are too few rows or inputs for it.
     pub(crate) fn fit(rows: &Rows, seed: u64, monitor: &dyn Monitor) -> Result<Option<Self>> {
+        if rows.dims() < LEAST_INPUTS {
+            return Ok(None);
+        }
         let used = sample(&mut stream(seed, Purpose::Curves), &rows.positions(), MOST_CELLS / rows.dims());
         let column = |d: usize| used.iter().map(|&row| rows.row(row as usize)[d]).collect::<Vec<_>>();
         let smoothers =
@@ -81,12 +87,10 @@ impl Curves {
             && (0.0..=MOST_LEVERAGE).contains(&self.leverage)
     }
 
-    /// `rows` with each target replaced by its leave-one-out residual, so that whatever is fitted to them
+    /// Replaces each target of `rows` by its leave-one-out residual, so that whatever is fitted to them
     /// next, and calibrated on them, meets errors of the size that new rows have.
-    pub(crate) fn residuals(&self, rows: &Rows) -> Rows {
-        let mut residuals = rows.clone();
-        residuals.map_targets(|inputs, target| (target - self.at(inputs)) / (1.0 - self.leverage));
-        residuals
+    pub(crate) fn take_out(&self, rows: &mut Rows) {
+        rows.map_targets(|inputs, target| (target - self.at(inputs)) / (1.0 - self.leverage));
     }
 
     /// The sum at `inputs`.

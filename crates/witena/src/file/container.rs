@@ -60,6 +60,8 @@ fn extent(tensors: &[Tensor]) -> (u64, usize) {
 pub(super) struct Writer<W: Write> {
     output: BufWriter<W>,
     checksums: Vec<u32>,
+    /// The bytes and the blocks that the header promises and that are still to come.
+    owed: (i64, i64),
 }
 
 impl<W: Write> Writer<W> {
@@ -80,16 +82,23 @@ impl<W: Write> Writer<W> {
         if json.len() as u64 > LONGEST_HEADER {
             return Err(io::Error::other(format!("its description is longer than {LONGEST_HEADER} bytes")));
         }
-        let mut writer = Self { output: BufWriter::with_capacity(1 << 18, output), checksums: Vec::new() };
+        let mut writer =
+            Self { output: BufWriter::with_capacity(1 << 18, output), checksums: Vec::new(), owed: (0, 0) };
         writer.write(&[&(json.len() as u64).to_le_bytes()[..], &json].concat())?;
+        writer.owed = (extent(tensors).0 as i64, extent(tensors).1 as i64 - 1);
         Ok(writer)
     }
 
     pub fn block(&mut self, values: &[f64]) -> io::Result<()> {
+        self.owed = (self.owed.0 - 8 * values.len() as i64, self.owed.1 - 1);
         self.write(values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().as_flattened())
     }
 
     pub fn finish(mut self) -> io::Result<()> {
+        // A file that would not open must never take the place of one that does.
+        if self.owed != (0, 0) {
+            return Err(io::Error::other("its parts do not match its description; please report this"));
+        }
         self.checksums.iter().try_for_each(|checksum| self.output.write_all(&checksum.to_le_bytes()))?;
         self.output.flush()
     }

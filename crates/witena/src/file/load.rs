@@ -1,15 +1,16 @@
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
 use witena_core::basis::Basis;
-use witena_core::committee::{Calibration, Committee, LabelSource, Members, Origin};
+use witena_core::committee::{Calibration, Committee, Global, LabelSource, Members, Origin};
 use witena_core::expert::Process;
 use witena_core::neighbours::{BlockSource, RowIndex};
 use witena_core::{Error as CoreError, Extras, Rows};
 
 use super::container::{Reader, Reading, Source, Tensor, damaged, unparsed};
+use super::shards::{Folder, MANIFEST};
 use super::{
     CommitteeDescription, Description, EngineDescription, FORMAT_VERSION, ModelDescription, migrate,
 };
@@ -21,7 +22,7 @@ use crate::sample::{Sample, Witness};
 use crate::{BasisReport, Bundle, Error, KernelSpec, Model, Monitor, Result, Summary, Train};
 
 impl Model {
-    /// Opens a saved model. The header and the file's length are checked now; each block of rows is read,
+    /// Opens a saved model: a file, or a folder of shards. The header and the file's length are checked now; each block of rows is read,
     /// and its checksum checked, when a prediction first needs it. No code is run.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let Bundle(mut models) = Bundle::load(&path)?;
@@ -46,17 +47,28 @@ impl Model {
 impl Bundle {
     /// Opens a file of one model or several, as [`Model::load`] does.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().display().to_string();
-        open(File::open(path).map(Source::File).map_err(|cause| cause.to_string()), name)
+        let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
+        let file = match path.is_dir() {
+            true => File::open(path.join(MANIFEST)).map_err(|cause| {
+                format!("this folder has no {MANIFEST}, and so no finished model ({cause})")
+            }),
+            false => File::open(path).map_err(|cause| cause.to_string()),
+        };
+        let folder = if path.is_dir() {
+            Some(path)
+        } else {
+            path.parent().map(|parent| if parent == "" { ".".as_ref() } else { parent })
+        };
+        open(file.map(Source::File), name, folder)
     }
 
     /// Opens the bytes of such a file.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
-        open(Ok(Source::Bytes(bytes)), "saved model".into())
+        open(Ok(Source::Bytes(bytes)), "saved model".into(), None)
     }
 }
 
-fn open(source: Reading<Source>, name: String) -> Result<Bundle> {
+fn open(source: Reading<Source>, name: String, folder: Option<&Path>) -> Result<Bundle> {
     let models =
         source.and_then(|source| Reader::open(source, describe)).and_then(|(reader, description)| {
             let reader = Arc::new(reader);
@@ -67,6 +79,7 @@ fn open(source: Reading<Source>, name: String) -> Result<Bundle> {
                     description.format_version,
                     Stored {
                         name: name.clone(),
+                        folder: folder.map(Into::into),
                         reader: reader.clone(),
                         model,
                         dims,
@@ -92,13 +105,14 @@ fn open_one(description: ModelDescription, format_version: u32, stored: Stored) 
     let values = if sample.rows > 0 { stored.whole("sample")? } else { Vec::new() };
     let witnesses = Sample::witnesses_from(&values, summary.inputs.len());
     let sample = Sample { witnesses, table_rows: sample.table_rows, marks: sample.marks };
-    let engine = match engine {
-        EngineDescription::Basis(report) => Engine::Basis(basis(report, &summary, &stored)?.into()),
+    let (engine, folder) = match engine {
+        EngineDescription::Basis(report) => (Engine::Basis(basis(report, &summary, &stored)?.into()), None),
         EngineDescription::Committee(description) => {
-            Engine::Committee(committee(description, &summary, stored)?.into())
+            let (committee, folder) = committee(description, &summary, stored)?;
+            (Engine::Committee(committee.into()), folder)
         }
     };
-    let model = Model { summary, known_noise, engine, sample, format_version };
+    let model = Model { summary, known_noise, engine, sample, folder, format_version };
     let is_placed = |witness: &Witness| (witness.position as usize) < model.pooled_rows();
     all_sound([(
         "sample",
@@ -153,7 +167,11 @@ fn basis(report: BasisReport, summary: &Summary, stored: &Stored) -> Reading<Bas
     ))
 }
 
-fn committee(description: CommitteeDescription, summary: &Summary, stored: Stored) -> Reading<Committee> {
+fn committee(
+    description: CommitteeDescription,
+    summary: &Summary,
+    stored: Stored,
+) -> Reading<(Committee, Option<Folder>)> {
     let (len, extras) = description.layout(summary);
     let stored = Stored { extras, ..stored };
     let CommitteeDescription {
@@ -164,6 +182,9 @@ fn committee(description: CommitteeDescription, summary: &Summary, stored: Store
         calibration,
         modules: roster,
         own_hyperparameters,
+        global,
+        anchored,
+        shards,
         ..
     } = description;
     let kernel = kernel.parse::<KernelSpec>().map_err(damaged)?.bind(&summary.features()).map_err(damaged)?;
@@ -180,19 +201,36 @@ fn committee(description: CommitteeDescription, summary: &Summary, stored: Store
         ),
         ("noise", noise_variance >= 0.0),
         ("calibration", calibration.as_ref().is_none_or(Calibration::is_valid)),
+        ("global basis", global.as_ref().is_none_or(|shape| shape.is_valid(stored.dims))),
         ("query size", procedure.query_size > 0),
         ("module count", rows.contains(&roster.count) && rows.contains(&roster.largest)),
         ("hyperparameter count", own_hyperparameters == own && !(on_demand && own > 0)),
     ])?;
     let values = stored.whole("module_hyperparameters")?;
     let processes = values.chunks(own.max(1)).map(|values| process.with_values(values)).collect();
-    let index = RowIndex::open(len, metric, stored.whole("boxes")?, Box::new(stored.clone()));
-    Ok(Committee::new(
-        process,
-        index,
-        Members { roster, labels: Box::new(stored), processes },
-        neighbours,
-        calibration,
+    let global =
+        global.map(|shape| stored.whole("global_sums").map(|sums| Global::new(shape, sums))).transpose()?;
+    let folder = match &stored.folder {
+        _ if shards.is_empty() => None,
+        Some(path) if stored.model == 0 => Some(Folder::new(path, shards, stored.dims, extras)),
+        _ => return Err("this is a manifest without its shards".into()),
+    };
+    let index = match &folder {
+        Some(folder) => {
+            folder.check(len).and(stored.whole("boxes")).map(|boxes| folder.index(metric, boxes))?
+        }
+        None => RowIndex::open(len, metric, stored.whole("boxes")?, Box::new(stored.clone())),
+    };
+    Ok((
+        Committee::new(
+            process,
+            index,
+            Members { roster, labels: Box::new(stored), processes },
+            neighbours,
+            calibration,
+        )
+        .with(global, anchored),
+        folder,
     ))
 }
 
@@ -200,6 +238,8 @@ fn committee(description: CommitteeDescription, summary: &Summary, stored: Store
 #[derive(Debug, Clone)]
 struct Stored {
     name: String,
+    /// Where any shards are.
+    folder: Option<PathBuf>,
     reader: Arc<Reader>,
     model: usize,
     dims: usize,

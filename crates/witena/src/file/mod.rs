@@ -3,17 +3,19 @@
 mod container;
 mod load;
 mod migrate;
-mod save;
+pub(crate) mod save;
+pub(crate) mod shards;
 
 use serde::{Deserialize, Serialize};
 use witena_core::Extras;
-use witena_core::committee::{Calibration, Origin, Roster};
+use witena_core::committee::{Calibration, Origin, Roster, Shape};
 use witena_core::neighbours::BLOCK_ROWS;
 
 use crate::model::KnownNoise;
 use crate::sample::LEADING_COLUMNS;
 use crate::{BasisReport, Marks, Neighbours, Summary};
 use container::Tensor;
+use shards::Shard;
 
 /// The version of the model file that this release writes.
 pub const FORMAT_VERSION: u32 = 3;
@@ -60,19 +62,29 @@ struct CommitteeDescription {
     modules: Roster,
     /// How many hyperparameters each module has of its own: none unless they were trained individually.
     own_hyperparameters: usize,
+    /// The stored rows. Before version 3 they were the training rows, or else the next number.
+    #[serde(default)]
+    rows: Option<usize>,
     /// The stored rows, if repeated inputs were pooled.
     #[serde(default)]
     pooled_rows: Option<usize>,
     /// Whether each stored row has a noise variance of its own.
     #[serde(default)]
     noise_per_row: bool,
+    #[serde(default)]
+    global: Option<Shape>,
+    #[serde(default)]
+    anchored: bool,
+    /// The files beside this one that hold the rows; none if it has them itself.
+    #[serde(default)]
+    shards: Vec<Shard>,
 }
 
 impl CommitteeDescription {
     /// The number of stored rows, and what they hold.
     fn layout(&self, summary: &Summary) -> (usize, Extras) {
         (
-            self.pooled_rows.unwrap_or(summary.rows),
+            self.rows.or(self.pooled_rows).unwrap_or(summary.rows),
             Extras { known_noise: self.noise_per_row, pooled: self.pooled_rows.is_some() },
         )
     }
@@ -100,7 +112,8 @@ impl ModelDescription {
         match &self.engine {
             EngineDescription::Committee(committee) => {
                 let (rows, extras) = committee.layout(&self.summary);
-                vec![
+                let size = committee.global.as_ref().map(|shape| shape.size() + 1);
+                let tensors = [
                     Tensor { rows_per_block: BLOCK_ROWS, ..Tensor::new("rows", rows, extras.width(dims)) },
                     Tensor::new("boxes", rows.div_ceil(BLOCK_ROWS), 2 * dims),
                     Tensor::new(
@@ -113,7 +126,9 @@ impl ModelDescription {
                         committee.modules.count,
                         committee.own_hyperparameters,
                     ),
-                ]
+                ];
+                let own = tensors.into_iter().skip(usize::from(!committee.shards.is_empty()));
+                own.chain(size.map(|size| Tensor::new("global_sums", size, size))).collect()
             }
             EngineDescription::Basis(report) => {
                 let size = report.bumps.saturating_add(1);

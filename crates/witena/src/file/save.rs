@@ -5,6 +5,7 @@ use witena_core::committee::Committee;
 use witena_table::OutputFile;
 
 use super::container::Writer;
+use super::shards::{MANIFEST, Shard, remove_others};
 use super::{
     CommitteeDescription, Description, EngineDescription, FORMAT_VERSION, ModelDescription, SampleDescription,
 };
@@ -12,7 +13,8 @@ use crate::model::Engine;
 use crate::{Bundle, Error, Model, Monitor, Result, Silent};
 
 impl Model {
-    /// Saves the model, with any training rows that it holds. The file appears whole or not at all.
+    /// Saves the model, with any training rows that it holds. The file appears whole or not at all. A model that
+    /// was fitted in shards is saved as a folder of them.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.save_with(path, &Silent)
     }
@@ -23,17 +25,21 @@ impl Model {
     }
 
     /// Hands each block of its tensors to `write`.
-    fn write_tensors(&self, mut write: impl FnMut(&[f64]) -> Result<()>) -> Result<()> {
+    fn write_tensors(&self, with_rows: bool, mut write: impl FnMut(&[f64]) -> Result<()>) -> Result<()> {
         match &self.engine {
             Engine::Committee(committee) => {
                 let (index, members) = (committee.index(), committee.members());
                 if !self.sample.witnesses.is_empty() {
                     write(&self.sample.values())?;
                 }
-                index.blocks().try_for_each(|block| write(block?.values()))?;
+                index
+                    .blocks()
+                    .take(if with_rows { usize::MAX } else { 0 })
+                    .try_for_each(|block| write(block?.values()))?;
                 write(index.boxes())?;
                 write(&members.labels.labels()?.into_iter().map(f64::from).collect::<Vec<_>>())?;
                 write(&members.processes.iter().flat_map(|process| process.values()).collect::<Vec<_>>())?;
+                committee.global().iter().try_for_each(|global| write(global.sums()))?;
             }
             Engine::Basis(basis) => [basis.bumps().centres(), &basis.weights(), &basis.spread()]
                 .into_iter()
@@ -42,12 +48,12 @@ impl Model {
         Ok(())
     }
 
-    fn description(&self) -> Result<ModelDescription> {
+    fn description(&self, shards: &[Shard]) -> Result<ModelDescription> {
         let mut sample = SampleDescription { rows: 0, table_rows: self.sample.table_rows, marks: None };
         let engine = match &self.engine {
             Engine::Committee(committee) => {
                 sample.rows = self.sample.witnesses.len();
-                EngineDescription::Committee(describe(committee, &self.summary.features())?)
+                EngineDescription::Committee(describe(committee, &self.summary.features(), shards)?)
             }
             Engine::Basis(basis) => {
                 sample.marks = self.assess(&Silent)?.marks;
@@ -69,43 +75,61 @@ impl Bundle {
         save(self, path.as_ref(), monitor)
     }
 
-    /// The bytes of that file.
+    /// The bytes of that file. They hold all rows, even those of a folder.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        write(self, &mut bytes, |cause| Error::ModelFile(format!("cannot save the model: {cause}")), &Silent)
-            .map(|()| bytes)
+        write(
+            self,
+            &[],
+            &mut bytes,
+            |cause| Error::ModelFile(format!("cannot save the model: {cause}")),
+            &Silent,
+        )
+        .map(|()| bytes)
     }
 }
 
 fn save(models: &[Model], path: &Path, monitor: &dyn Monitor) -> Result<()> {
-    let failed =
-        |cause: io::Error| Error::ModelFile(format!("{}: cannot save the model: {cause}", path.display()));
-    let mut file = OutputFile::create(path).map_err(failed)?;
-    write(models, &mut file, failed, monitor)?;
-    file.commit().map_err(failed)
+    let (failed, folder) = (failure(path), models[0].folder.as_ref().filter(|_| models.len() == 1));
+    folder.iter().try_for_each(|folder| folder.copy_to(path)).map_err(failed)?;
+    let (shards, manifest) = (folder.map_or(&[][..], |folder| &folder.shards), path.join(MANIFEST));
+    let is_folder = folder.is_some() || manifest.is_file();
+    let mut file = OutputFile::create(if is_folder { &manifest } else { path }).map_err(failed)?;
+    write(models, shards, &mut file, failed, monitor)?;
+    file.commit().map_err(failed)?;
+    if is_folder {
+        remove_others(path, shards);
+    }
+    Ok(())
 }
 
+pub(crate) fn failure(path: &Path) -> impl Fn(io::Error) -> Error + Copy {
+    move |cause| Error::ModelFile(format!("{}: cannot save the model: {cause}", path.display()))
+}
+
+/// With `shards`, the rows are left out.
 fn write(
     models: &[Model],
+    shards: &[Shard],
     output: impl io::Write,
     failed: impl Fn(io::Error) -> Error + Copy,
     monitor: &dyn Monitor,
 ) -> Result<()> {
     let description = Description {
         format_version: FORMAT_VERSION,
-        models: models.iter().map(Model::description).collect::<Result<_>>()?,
+        models: models.iter().map(|model| model.description(shards)).collect::<Result<_>>()?,
     };
     let text = serde_json::to_string(&description).map_err(|cause| failed(cause.into()))?;
     let mut writer = Writer::start(output, text, &description.tensors()).map_err(failed)?;
     for model in models {
-        model.write_tensors(|values| {
+        model.write_tensors(shards.is_empty(), |values| {
             writer.block(values).map_err(failed).and_then(|()| Ok(monitor.check()?))
         })?;
     }
     writer.finish().map_err(failed)
 }
 
-fn describe(committee: &Committee, features: &[String]) -> Result<CommitteeDescription> {
+fn describe(committee: &Committee, features: &[String], shards: &[Shard]) -> Result<CommitteeDescription> {
     let (process, members) = (committee.process(), committee.members());
     let extras = committee.index().select([0].into_iter())?.extras();
     Ok(CommitteeDescription {
@@ -116,7 +140,11 @@ fn describe(committee: &Committee, features: &[String]) -> Result<CommitteeDescr
         calibration: committee.calibration().cloned(),
         modules: members.roster,
         own_hyperparameters: members.processes.first().map_or(0, |process| process.values().len()),
+        rows: Some(committee.index().len()),
         pooled_rows: extras.pooled.then_some(committee.index().len()),
         noise_per_row: extras.known_noise,
+        global: committee.global().map(|global| global.shape().clone()),
+        anchored: committee.is_anchored(),
+        shards: shards.into(),
     })
 }

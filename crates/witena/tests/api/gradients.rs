@@ -43,7 +43,7 @@ fn assert_match_differences(
     }
 }
 
-fn plain(model: &Model, queries: &Data, step: f64) {
+pub fn plain(model: &Model, queries: &Data, step: f64) {
     let steps: Vec<_> = (0..queries.0[0].len() - 1).map(|d| (d, step)).collect();
     assert_match_differences(model, queries, Data::table, &steps, &PredictSettings::default());
 }

@@ -6,6 +6,7 @@ mod columns;
 mod components;
 mod cross_validation;
 mod default_model;
+mod dense;
 mod draws;
 mod gaps;
 mod gradients;

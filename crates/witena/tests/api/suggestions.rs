@@ -59,6 +59,20 @@ fn too_few_candidates_are_all_given_once() {
     assert_eq!((picks.rows, picks.predictions.notices), (vec![0, 1, 2], vec![Notice::FewCandidates(3)]));
 }
 
+#[test]
+fn candidates_that_were_measured_come_last() {
+    let data = Data::draw(30, 2, 0, 0.5, waves);
+    let candidates = Data([data.0.clone(), Data::draw(3, 2, 1, 0.0, waves).0].concat());
+    for goal in [Goal::Explore, Goal::Minimise] {
+        assert!(
+            suggest(&data.fit(&settings(Method::Auto)), &candidates, goal, 3)
+                .rows
+                .iter()
+                .all(|&row| row >= 30)
+        );
+    }
+}
+
 fn branin(unit: &[f64]) -> f64 {
     let (x, y) = (15.0 * unit[0] - 5.0, 15.0 * unit[1]);
     (y - 5.1 * x * x / (4.0 * PI * PI) + 5.0 * x / PI - 6.0).powi(2)

@@ -170,6 +170,18 @@ fn a_row_with_a_gap_or_a_new_level_does_not_bend_the_function() {
 }
 
 #[test]
+fn a_model_that_is_given_a_copy_of_a_row_saves_and_opens() {
+    let data = Data::draw(30, 2, 0, 0.1, waves);
+    for retrain in [false, true] {
+        let grown = Bundle::from(
+            update(&data.fit(&settings(Method::Auto)), &Data(data.0[..1].into()).table(), retrain).unwrap().0,
+        );
+        let reopened = Bundle::from_bytes(grown.to_bytes().unwrap()).unwrap();
+        assert_eq!(reopened[0].assess(&Silent).unwrap(), grown[0].assess(&Silent).unwrap());
+    }
+}
+
+#[test]
 fn columns_that_do_not_match_are_all_named() {
     let table = Table::from_columns([("x1", vec![0.5]), ("x9", vec![0.5])]).unwrap();
     for method in METHODS {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::committee::Committee;
 use crate::expert::Posterior;
-use crate::kernel::{Kernel, Points};
+use crate::kernel::Kernel;
 use crate::linear::{Form, Statistics, Weights};
 use crate::numerics::cholesky::Cholesky;
 use crate::numerics::dense::{add_gram, apply, product};
@@ -42,33 +42,10 @@ impl<'a> QueryBasis<'a> {
         queries: &[&'a [f64]],
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let points = Points::new(kernel, origin.to_vec(), queries.len(), |i| queries[i]);
-        let (prior, mut root) = (kernel.matrix(&points, &points), Mat::zeros(queries.len(), queries.len()));
-        let (mut left, mut places) = (vec![1.0; queries.len()], Vec::new());
-        let loosest = |left: &[f64]| {
-            (0..left.len()).filter(|&i| prior[(i, i)] > 0.0).max_by(|&a, &b| left[a].total_cmp(&left[b]))
-        };
-        while let Some(pivot) = loosest(&left).filter(|&pivot| left[pivot] > REDUNDANT) {
-            let (rank, sd) = (places.len(), (left[pivot] * prior[(pivot, pivot)]).sqrt());
-            let explained = apply(root.get(.., ..rank), root.get(pivot, ..rank).transpose());
-            left[pivot] = f64::NEG_INFINITY;
-            for i in (0..queries.len()).filter(|&i| prior[(i, i)] > 0.0) {
-                root[(i, rank)] =
-                    if left[i].is_finite() { (prior[(i, pivot)] - explained[i]) / sd } else { 0.0 };
-                left[i] -= root[(i, rank)].powi(2) / prior[(i, i)];
-            }
-            root[(pivot, rank)] = sd;
-            places.push(pivot);
-            monitor.check()?;
-        }
+        let (places, root) = kernel.pivots(origin, queries, |_, left| left > REDUNDANT, monitor)?;
         let rank = places.len();
         let corner = Mat::from_fn(rank, rank, |a, b| root[(places[a], b)]);
-        Ok(Self {
-            pivots: places.iter().map(|&i| queries[i]).collect(),
-            places,
-            root: root.get(.., ..rank).to_owned(),
-            corner,
-        })
+        Ok(Self { pivots: places.iter().map(|&i| queries[i]).collect(), places, root, corner })
     }
 
     /// The number of weights.

@@ -1,0 +1,82 @@
+//! The default model for very many rows. They are sorted into an index once, and the kernel is found on a sketch of that.
+
+use super::search::Search;
+use super::{Plan, Summer, global, with_best_search};
+use crate::committee::Fitted;
+use crate::committee::held_out::Exam;
+use crate::committee::sites::{Repeats, Sites};
+use crate::committee::tuning::EXAM_ROWS;
+use crate::neighbours::{BLOCK_ROWS, LEAF_ROWS, RowIndex};
+use crate::numerics::random::{Purpose, sample_below, stream};
+use crate::trend::{Curves, Trend};
+use crate::{Monitor, Result, Rows};
+
+/// A sketch has this many patches of this many rows, which show the short range as densely as the table does.
+const PATCHES: (usize, usize) = (24, 4096);
+
+/// For the long range they are joined by a row from each leaf of up to this many blocks.
+const THINNED_BLOCKS: usize = 1024;
+
+/// The random rows that give the metric by which all are sorted.
+const GLANCED_ROWS: usize = 1 << 16;
+
+/// [`fit`](super::fit), which leaves only a random sample in `rows` so that they are not held twice.
+pub(super) fn fit(rows: &mut Rows, trend: &mut Trend, plan: &Plan, monitor: &dyn Monitor) -> Result<Fitted> {
+    let drawn = sample_below(&mut stream(plan.seed, Purpose::Pilot), rows.len(), GLANCED_ROWS);
+    let sample = rows.select(&drawn.into_iter().map(|row| row as u32).collect::<Vec<_>>());
+    let glanced = Search::glance(&Sites::new(&sample, Repeats::PooledWithoutCopies), plan.seed, monitor)?
+        .rough_process()
+        .clone();
+    let curves = Curves::fit(rows, plan.seed, monitor)?;
+    let sites = Sites::new(rows, Repeats::PooledWithoutCopies);
+    let (index, positions) = RowIndex::build(sites.rows(), glanced.kernel.metric(&sample.input_spreads()));
+    let positions = sites.locate(&positions);
+    drop(sites);
+    *rows = sample;
+
+    let train = |search: Search| Ok(search.train(plan)?.0);
+    let (kernels, curves) = with_best_search(
+        &sketch(&index, plan.seed)?,
+        Repeats::Kept,
+        Some(&glanced),
+        |_| Ok(curves),
+        train,
+        plan.seed,
+        monitor,
+    )?;
+    let take_out = |rows: &mut Rows| curves.iter().for_each(|curves| curves.take_out(rows));
+    take_out(rows);
+    let index = index.reweighted(kernels.metric.clone(), take_out);
+    trend.curves = curves;
+    let exam = Exam::of_index(&index, EXAM_ROWS, plan.seed)?;
+    Ok(Fitted { positions, ..kernels.settle(index, &exam, plan, &global::sum_here(monitor), monitor)? })
+}
+
+/// Fits the default model to the two or more rows of `index`, from which the trend was subtracted, and which need not fit in
+/// memory. The [positions](Fitted::positions) are left empty.
+pub fn fit_stored(index: RowIndex, plan: &Plan, sum: &dyn Summer, monitor: &dyn Monitor) -> Result<Fitted> {
+    let (kernels, ..) =
+        Search::start(&Sites::new(&sketch(&index, plan.seed)?, Repeats::Kept), None, plan.seed, monitor)?
+            .train(plan)?;
+    let index = index.reweighted(kernels.metric.clone(), |_| {});
+    let exam = Exam::of_index(&index, EXAM_ROWS, plan.seed)?;
+    kernels.settle(index, &exam, plan, sum, monitor)
+}
+
+fn sketch(index: &RowIndex, seed: u64) -> Result<Rows> {
+    let blocks = (0..index.block_count()).step_by(index.block_count().div_ceil(THINNED_BLOCKS));
+    let step = if index.len() <= PATCHES.0 * PATCHES.1 { 1 } else { LEAF_ROWS };
+    let thinned = blocks
+        .flat_map(|block| (block * BLOCK_ROWS..index.len().min((block + 1) * BLOCK_ROWS)).step_by(step));
+    let mut positions: Vec<u32> = thinned.map(|row| row as u32).collect();
+    for centre in sample_below(&mut stream(seed, Purpose::Pilot), index.len(), PATCHES.0) {
+        positions.extend(index.nearest(
+            index.select([centre as u32].into_iter())?.inputs(0),
+            PATCHES.1,
+            &[],
+        )?);
+    }
+    positions.sort_unstable();
+    positions.dedup();
+    index.select(positions.into_iter())
+}

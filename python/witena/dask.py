@@ -1,0 +1,211 @@
+"""The default model on a Dask cluster, for tables that outgrow one machine: `pip install witena[dask]`.
+
+Dask moves the rows and retries the work. The model is a folder, which the driver and all workers must share.
+"""
+
+import atexit
+import shutil
+import tempfile
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from witena._base import Array, warn
+from witena._native import Blueprint
+from witena._progress import progress_bar
+from witena._tables import Part, as_frame
+from witena.estimators import Estimator, Regressor, load
+from witena.exceptions import DataError
+
+try:
+    import dask
+    import dask.dataframe as dd
+    import pandas as pd
+    from distributed import default_client, get_worker
+except ImportError as error:
+    raise ImportError("witena.dask needs Dask: pip install 'witena[dask]'") from error
+
+__all__ = ["fit", "predict"]
+
+PREDICTIONS = ("mean", "sd", "lower", "upper", "sd_latent")
+
+
+def fit(
+    frame: Any,
+    target: str,
+    client: Any = None,
+    *,
+    path: str | PathLike[str] | None = None,
+    shard_rows: int | None = None,
+    **parameters: Any,
+) -> Estimator:
+    """Fits the default model to a Dask data frame, and returns it as a fitted `Regressor`.
+
+    Parameters
+    ----------
+    frame : dask.dataframe.DataFrame
+        It is read three times, and must give the same rows in the same order each time.
+    target : str
+        The column to predict.
+    client : distributed.Client
+        Default: the current one.
+    path : folder
+        Where the model goes. One that is there stays whole until the new one is finished. Default: a
+        temporary folder that lasts until Python exits, which only workers on this machine can share.
+    shard_rows : int
+        About how many rows a worker sorts at a time. Default: 262,144.
+    **parameters
+        Those of `witena.Regressor` that leave it the default model.
+    """
+    if not isinstance(frame, dd.DataFrame):
+        raise DataError("witena.dask.fit takes a Dask data frame; witena.Regressor takes any other")
+    client, estimator = client or default_client(), Regressor(**parameters)
+    options = estimator._fit_options([str(name) for name in frame.columns]) | {
+        "target": target,
+        "shard_rows": shard_rows,
+    }
+    folder = Path(path).absolute() if path is not None else _temporary_folder()
+    reading, parts = {name: options[name] for name in ("decimal", "date_order")}, frame.to_delayed()
+
+    def compute(tasks: Any) -> Any:
+        return client.compute(tasks, sync=True)
+
+    def add_sums(tasks: list[str]) -> Array:
+        sums = [dask.delayed(_sums)(task) for task in tasks]
+        while len(sums) > 1:
+            sums = [dask.delayed(sum)(sums[first : first + 4]) for first in range(0, len(sums), 4)]
+        total: Array = compute(sums[0])
+        return total
+
+    starts = np.cumsum([0, *compute([dask.delayed(len)(part) for part in parts])])
+    with progress_bar(estimator.progress) as show:
+        options["progress"] = show
+        blueprint = _draft(parts, starts, options, compute)
+        # As a part of the graph, and not scattered, it outlives any worker.
+        shared = dask.delayed(_Parcel(blueprint), traverse=False)
+        routed = [
+            dask.delayed(_route, nout=2)(shared, part, int(start), reading)
+            for part, start in zip(parts, starts, strict=False)
+        ]
+        regions, width = blueprint.shape()
+        meta = _as_frame(np.empty((0, width)))
+        rows = dd.from_delayed([pair[0] for pair in routed], meta=meta, verify_meta=False)
+        # Regions go to partitions by a hash, so twice as many partitions keep most of them apart.
+        gathered = rows.shuffle(meta.columns[-1], npartitions=2 * regions, ignore_index=True).to_delayed()
+        written = [dask.delayed(_write)(shared, part, folder) for part in gathered]
+        receipts, notices = compute(dask.delayed((written, [pair[1] for pair in routed])))
+        models = blueprint.finish(
+            folder, [receipt for some in receipts for receipt in some], add_sums, options
+        )
+    names = [str(name) for name in frame.columns if str(name).strip() != target.strip()]
+    estimator._adopt(models, names, named=True)
+    warn([*estimator._infos[0]["notices"], *(notice for some in notices for notice in some)])
+    return estimator
+
+
+def predict(
+    model: Estimator | str | PathLike[str], frame: Any, client: Any = None, *, level: float = 0.95
+) -> Any:
+    """A lazy Dask data frame with the index of `frame`, and the five columns that `witena predict` adds.
+
+    `model` is any fitted estimator, or the path of a model. Nothing runs until the result is computed, unless
+    a `client` is given, which starts on it at once.
+    """
+    source = Path(model).absolute() if isinstance(model, str | PathLike) else None
+    estimator = model if isinstance(model, Estimator) else load(model)
+    meta = _predict(estimator, frame._meta, level)
+    source = source or estimator._models.folder()
+    shared = dask.delayed(_Parcel(estimator), traverse=False) if source is None else (source, _stamp(source))
+    found = frame.map_partitions(_predict_shared, shared, level, meta=meta)
+    return found if client is None else client.persist(found)
+
+
+class _Parcel:
+    """Keeps Dask from looking inside what it carries."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _temporary_folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="witena-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _draft(parts: list[Any], starts: Any, options: dict[str, Any], compute: Any) -> Blueprint:
+    """The sample depends on the seed and the number of rows, and not on how they are parted."""
+    total = int(starts[-1])
+    places = np.sort(
+        np.random.default_rng(options["seed"]).choice(total, min(total, Blueprint.SAMPLE_ROWS), replace=False)
+    )
+    each = np.split(places, np.searchsorted(places, starts[1:-1]))
+    pieces = compute(
+        [
+            dask.delayed(_take)(part, own - start)
+            for part, own, start in zip(parts, each, starts, strict=False)
+        ]
+    )
+    return Blueprint.draft(_table(pd.concat(pieces, ignore_index=True)), places.tolist(), total, options)
+
+
+def _take(part: Any, places: Any) -> Any:
+    return part.iloc[places]
+
+
+def _table(part: Any) -> list[Part]:
+    frame = as_frame(part)
+    assert frame is not None
+    return [([str(label) for label in frame.labels], frame.cells)]
+
+
+def _on_worker() -> dict[str, Any]:
+    """All of a worker's tasks share as many threads as it was given."""
+    try:
+        return {"threads": get_worker().state.nthreads}
+    except ValueError:
+        return {}
+
+
+def _as_frame(routed: Array) -> Any:
+    return pd.DataFrame(routed, columns=[f"c{place}" for place in range(routed.shape[1])], copy=False)
+
+
+def _route(blueprint: _Parcel, part: Any, rows_before: int, reading: dict[str, Any]) -> tuple[Any, list[str]]:
+    routed, notices = blueprint.content.route(_table(part), rows_before, reading | _on_worker())
+    return _as_frame(routed), notices
+
+
+def _write(blueprint: _Parcel, part: Any, folder: Path) -> list[str]:
+    regions = (rows.to_numpy() for _, rows in part.groupby(part.columns[-1]))
+    return [blueprint.content.write_shard(folder, rows, _on_worker()) for rows in regions]
+
+
+def _sums(task: str) -> Array:
+    return Blueprint.sums(task, _on_worker())
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    """Changes when the model there is replaced."""
+    about = (path / "manifest.witena" if path.is_dir() else path).stat()
+    return about.st_mtime_ns, about.st_size
+
+
+@lru_cache(maxsize=1)
+def _open(path: Path, stamp: tuple[int, int]) -> Estimator:
+    return load(path)
+
+
+def _predict_shared(part: Any, shared: Any, level: float) -> Any:
+    return _predict(shared.content if isinstance(shared, _Parcel) else _open(*shared), part, level)
+
+
+def _predict(estimator: Estimator, part: Any, level: float) -> Any:
+    options = estimator._query_options() | _on_worker() | {"level": level}
+    found, notices = estimator._models.predict(estimator._queries(part), options)
+    warn(notices)
+    names = [f"{info['target']}_{kind}" for info in estimator._infos for kind in PREDICTIONS]
+    return pd.DataFrame(found.reshape(len(names), len(part)).T, columns=names, index=part.index)
