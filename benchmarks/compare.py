@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,13 @@ PEERS = ["boosting", "vecchia", "exact"]
 SIZED = {"basis": classical.basis, "evidence": classical.evidence, "growth": classical.growth}
 
 # Suites that import their peers, and so run in a process of their own.
-SCRIPTS = {"mixed": "mixed.py", "reading": "reading.py", "python": "binding.py", "working": "working.py"}
+SCRIPTS = {
+    "mixed": "mixed.py",
+    "reading": "reading.py",
+    "python": "binding.py",
+    "working": "working.py",
+    "scale": "scale.py",
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,7 +35,9 @@ def parse_arguments() -> argparse.Namespace:
         type=Path,
         help="a folder of NAME-train.csv.gz and NAME-test.csv.gz, with target y (default: generated tables)",
     )
-    parser.add_argument("--tables", nargs="+", metavar="NAME", help="only these tables; for working, rows")
+    parser.add_argument(
+        "--tables", nargs="+", metavar="NAME", help="only these tables; for working, rows; for scale, parts"
+    )
     parser.add_argument(
         "--peers",
         nargs="*",
@@ -87,6 +96,8 @@ def main() -> None:
             return SIZED[arguments.suite](scratch)
         if arguments.suite in SCRIPTS:
             script = measure.HERE / SCRIPTS[arguments.suite]
+            if arguments.data:
+                os.environ["SATELLITE"] = str(arguments.data / "satellite-train.csv.gz")
             sys.exit(subprocess.call([sys.executable, script, scratch, *(arguments.tables or [])]))
         if arguments.data is None:
             measure.script("generate.py", "named", scratch, *(arguments.tables or []))

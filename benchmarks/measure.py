@@ -36,7 +36,8 @@ class Run:
         return self.result or {}
 
 
-def run(*command: object, limit: float = 1e6) -> Run:
+def run(*command: object, limit: float = 1e6, silent: bool = False) -> Run:
+    """The command prints JSON as its last line, unless it is `silent`."""
     notices = tempfile.TemporaryFile()  # noqa: SIM115
     started = time.perf_counter()
     child = subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE, stderr=notices)
@@ -53,7 +54,7 @@ def run(*command: object, limit: float = 1e6) -> Run:
     if status != 0:
         notices.seek(0)
         sys.exit(f"failed: {' '.join(map(str, command))}\n{notices.read().decode()}")
-    return Run(json.loads(output.splitlines()[-1]), seconds, megabytes)
+    return Run({} if silent else json.loads(output.splitlines()[-1]), seconds, megabytes)
 
 
 def witena(*arguments: object) -> Run:
