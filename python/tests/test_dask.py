@@ -31,7 +31,9 @@ def cluster(workers):
 
 @pytest.fixture(scope="module")
 def client():
-    with cluster(2) as local, Client(local) as client:
+    """With it, tables of these tests' size are larger than the driver's sample."""
+    with cluster(2) as local, Client(local) as client, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(witena.dask, "_SAMPLE_ROWS", 8000)
         yield client
 
 
@@ -111,6 +113,9 @@ def test_the_command_and_load_open_the_folder(flat, tmp_path):
 
     assert command("predict", "copy", "q.csv")["y_mean"] == list(witena.load(folder).predict(table[:20]))
     assert "Sds off" in witena.load(folder).report().html
+    with pytest.raises(subprocess.CalledProcessError):
+        command("predict", "copy", "q.csv", "-o", "copy/manifest.witena")
+    assert contents(tmp_path / "copy") == contents(folder)
     assert command("update", "copy", "q.csv", "-o", "copy")["rows"] == 12_020
     assert list(contents(tmp_path / "copy")) == ["manifest.witena"]
 
@@ -182,8 +187,32 @@ def test_it_takes_mixed_columns_and_names_rows_as_the_table_counts_them(client):
         witena.dask.fit(parted(table), target="y", client=client, transform="log")
 
 
+def test_a_table_within_the_sample_gets_one_machines_model(client, flat, tmp_path):
+    table, queries = draw(60, 2, 0), draw(50, 2, 1)
+    flat[1].save(tmp_path)
+    old = witena.load(tmp_path)
+    model = witena.dask.fit(parted(table), target="y", client=client, path=tmp_path)
+    alone = witena.Regressor().fit(table.drop(columns="y"), table["y"])
+    np.testing.assert_array_equal(*(own.predict(queries, return_std=True) for own in (model, alone)))
+    assert list(contents(tmp_path)) == ["manifest.witena"]
+    with pytest.raises(witena.ModelFileError, match=tmp_path.name):
+        witena.dask.predict(old, parted(queries)).compute()
+
+
+@pytest.mark.parametrize("sites", [6, 70])
+def test_repeated_inputs_are_covered(client, sites):
+    def rounded(table):
+        return table.assign(x0=(table["x0"] * sites).round(), x1=(table["x1"] * sites).round())
+
+    model = witena.dask.fit(parted(rounded(draw(12_000, 2, 0))), target="y", client=client, **SMALL)
+    fresh = rounded(draw(8000, 2, 1))
+    assert 0.93 < model.evaluate(fresh, fresh["y"])["coverage"] < 0.97
+
+
 def test_other_models_and_frames_are_refused(client):
     with pytest.raises(witena.SettingsError, match="default model"):
         witena.dask.fit(parted(draw(50, 2, 0)), target="y", client=client, kernel="se()")
     with pytest.raises(witena.DataError, match="Dask data frame"):
         witena.dask.fit(draw(50, 2, 0), target="y", client=client)
+    with pytest.raises(witena.DataError, match="Dask data frame"):
+        witena.dask.predict("model", draw(50, 2, 0))

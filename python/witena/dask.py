@@ -18,7 +18,7 @@ from witena._native import Blueprint
 from witena._progress import progress_bar
 from witena._tables import Part, as_frame
 from witena.estimators import Estimator, Regressor, load
-from witena.exceptions import DataError
+from witena.exceptions import DataError, ModelFileError
 
 try:
     import dask
@@ -31,6 +31,7 @@ except ImportError as error:
 __all__ = ["fit", "predict"]
 
 PREDICTIONS = ("mean", "sd", "lower", "upper", "sd_latent")
+_SAMPLE_ROWS = Blueprint.SAMPLE_ROWS
 
 
 def fit(
@@ -60,14 +61,14 @@ def fit(
     **parameters
         Those of `witena.Regressor` that leave it the default model.
     """
-    if not isinstance(frame, dd.DataFrame):
-        raise DataError("witena.dask.fit takes a Dask data frame; witena.Regressor takes any other")
+    _check_frame(frame)
     client, estimator = client or default_client(), Regressor(**parameters)
     options = estimator._fit_options([str(name) for name in frame.columns]) | {
         "target": target,
         "shard_rows": shard_rows,
     }
     folder = Path(path).absolute() if path is not None else _temporary_folder()
+    folder.mkdir(parents=True, exist_ok=True)
     reading, parts = {name: options[name] for name in ("decimal", "date_order")}, frame.to_delayed()
 
     def compute(tasks: Any) -> Any:
@@ -114,11 +115,13 @@ def predict(
     `model` is any fitted estimator, or the path of a model. Nothing runs until the result is computed, unless
     a `client` is given, which starts on it at once.
     """
+    _check_frame(frame)
     source = Path(model).absolute() if isinstance(model, str | PathLike) else None
     estimator = model if isinstance(model, Estimator) else load(model)
     meta = _predict(estimator, frame._meta, level)
     source = source or estimator._models.folder()
-    shared = dask.delayed(_Parcel(estimator), traverse=False) if source is None else (source, _stamp(source))
+    about = estimator._models.info()
+    shared = dask.delayed(_Parcel(estimator), traverse=False) if source is None else (source, about)
     found = frame.map_partitions(_predict_shared, shared, level, meta=meta)
     return found if client is None else client.persist(found)
 
@@ -128,6 +131,11 @@ class _Parcel:
 
     def __init__(self, content: Any) -> None:
         self.content = content
+
+
+def _check_frame(frame: Any) -> None:
+    if not isinstance(frame, dd.DataFrame):
+        raise DataError("witena.dask takes a Dask data frame; witena.Regressor takes any other")
 
 
 def _temporary_folder() -> Path:
@@ -140,7 +148,7 @@ def _draft(parts: list[Any], starts: Any, options: dict[str, Any], compute: Any)
     """The sample depends on the seed and the number of rows, and not on how they are parted."""
     total = int(starts[-1])
     places = np.sort(
-        np.random.default_rng(options["seed"]).choice(total, min(total, Blueprint.SAMPLE_ROWS), replace=False)
+        np.random.default_rng(options["seed"]).choice(total, min(total, _SAMPLE_ROWS), replace=False)
     )
     each = np.split(places, np.searchsorted(places, starts[1:-1]))
     pieces = compute(
@@ -188,15 +196,13 @@ def _sums(task: str) -> Array:
     return Blueprint.sums(task, _on_worker())
 
 
-def _stamp(path: Path) -> tuple[int, int]:
-    """Changes when the model there is replaced."""
-    about = (path / "manifest.witena" if path.is_dir() else path).stat()
-    return about.st_mtime_ns, about.st_size
-
-
 @lru_cache(maxsize=1)
-def _open(path: Path, stamp: tuple[int, int]) -> Estimator:
-    return load(path)
+def _open(path: Path, about: str) -> Estimator:
+    """The model at `path`, which must be the one that `about` describes."""
+    estimator = load(path)
+    if estimator._models.info() != about:
+        raise ModelFileError(f"{path}: another model has been saved here since; load it, and predict again")
+    return estimator
 
 
 def _predict_shared(part: Any, shared: Any, level: float) -> Any:

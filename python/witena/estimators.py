@@ -43,6 +43,8 @@ class Regressor(_Modules):
 
     Parameters
     ----------
+    effort : {"fast", "normal", "best"}
+        How much time to spend for accuracy.
     keep_outliers : bool
         Whether to fit gross outliers in the target too, which are otherwise left out with a warning.
 
@@ -64,6 +66,7 @@ class Regressor(_Modules):
     [0.8] [1.2]
     """
 
+    effort: Literal["fast", "normal", "best"] = "normal"
     keep_outliers: bool = False
 
     _model = "auto"

@@ -62,8 +62,12 @@ pub fn check_output(output: &Path, inputs: &[&Path]) -> Outcome {
 
 /// Refuses an output that would replace a file that the command reads.
 pub fn refuse_overwriting(output: &Path, inputs: &[&Path]) -> Outcome {
-    let same = |input: &&Path| input.is_file() && input.canonicalize().ok() == output.canonicalize().ok();
-    if inputs.iter().any(same) {
+    let same = |input: &Path| input.is_file() && input.canonicalize().ok() == output.canonicalize().ok();
+    let of_a_model =
+        output.extension().is_some_and(|ending| ending == "rows") || output.ends_with(witena::MANIFEST);
+    let in_folder =
+        |input: &Path| output.file_name().filter(|_| of_a_model).is_some_and(|name| same(&input.join(name)));
+    if inputs.iter().any(|input| same(input) || in_folder(input)) {
         return Err(Failure::Usage(format!(
             "{}: the output would replace a file that is being read",
             output.display()

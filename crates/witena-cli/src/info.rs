@@ -76,6 +76,9 @@ fn in_full(model: &Model) -> String {
     let heading = match summary.method != Method::Auto
         || summary.inputs.iter().all(|input| input.encoding.is_plain())
     {
+        _ if summary.trend.axes.is_some() => {
+            format!("along each of {}, without their mixing", summary.features().join(", "))
+        }
         true => "as `witena fit` takes them".into(),
         false => format!("for the features {}", summary.features().join(", ")),
     };

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use witena::{Settings, Table, Transform};
+use witena::{Effort, Settings, Table, Transform};
 
 use crate::console::Console;
 use crate::failure::Outcome;
@@ -29,6 +29,9 @@ pub struct Training {
     /// Model the target on another scale; results are in its own units all the same
     #[arg(long, default_value = "none")]
     transform: Transform,
+    /// How much time the default model spends for its accuracy
+    #[arg(long, default_value = "normal")]
+    effort: Effort,
     /// Fit gross outliers in the target too, which the default model leaves out with a notice
     #[arg(long)]
     keep_outliers: bool,
@@ -51,7 +54,7 @@ impl Training {
         settings.inputs = self.inputs.as_deref().map(trimmed);
         settings.ignore = trimmed(&self.ignore);
         settings.categories = trimmed(&self.categories);
-        settings.transform = self.transform;
+        (settings.transform, settings.effort) = (self.transform, self.effort);
         settings.keep_outliers = self.keep_outliers;
         settings.seed = self.seed;
         self.model.apply(&mut settings)?;

@@ -124,6 +124,12 @@ impl Rows {
         (0..self.len()).map(|i| self.inputs(i)).collect()
     }
 
+    /// The same, to be changed.
+    pub(crate) fn points_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [f64]> {
+        let dims = self.dims;
+        self.values.par_chunks_exact_mut(self.width).map(move |row| &mut row[..dims])
+    }
+
     /// The position of every row.
     pub fn positions(&self) -> Vec<u32> {
         (0..self.len() as u32).collect()

@@ -29,6 +29,7 @@ impl<'py> Options<'py> {
         settings.categories = self.list("categories", "column names")?.unwrap_or_default();
         settings.keep_outliers = self.flag("keep_outliers")?;
         settings.transform = self.choice("transform")?.unwrap_or_default();
+        settings.effort = self.choice("effort")?.unwrap_or_default();
         settings.seed = self.count("seed")?.unwrap_or(0);
 
         let expression = self.get::<String>("kernel", "").ok().flatten();

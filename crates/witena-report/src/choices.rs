@@ -60,6 +60,7 @@ fn processes(model: &Model, procedure: &Procedure) -> Vec<Line> {
         Mean::Linear => "linear in the inputs".to_owned(),
     };
     let curves = if summary.trend.curves.is_some() { ", plus a smooth curve for each input" } else { "" };
+    let axes = if summary.trend.axes.is_some() { ", on axes that mix the inputs" } else { "" };
     let global = match model.global_basis() {
         0 => String::new(),
         size => format!(", over a global basis of {}", count(size, "bump")),
@@ -79,7 +80,7 @@ fn processes(model: &Model, procedure: &Procedure) -> Vec<Line> {
     };
     vec![
         ("model", method),
-        ("kernel", kernel),
+        ("kernel", kernel + axes),
         ("noise sd", noise + &known),
         ("mean", mean + curves),
         ("predictions", experts + &global),

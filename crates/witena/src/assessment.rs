@@ -234,8 +234,11 @@ impl Model {
 
     /// The features of `witnesses`, with their targets less any offsets.
     fn rows_of(&self, witnesses: &[Witness]) -> Rows {
-        let encoded =
-            Encoded::of(Encoder(&self.summary.inputs), witnesses.iter().map(|witness| &witness.raw[..]));
+        let encoded = Encoded::of(
+            Encoder(&self.summary.inputs),
+            self.summary.trend.axes.as_ref(),
+            witnesses.iter().map(|witness| &witness.raw[..]),
+        );
         let rows = encoded
             .each()
             .into_iter()

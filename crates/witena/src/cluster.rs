@@ -19,7 +19,7 @@ use witena_core::{Extras, Rows, auto};
 use crate::encoding::Encoder;
 use crate::encoding::queries::{Encoded, Queries};
 use crate::encoding::training::log_jacobian;
-use crate::file::save::failure;
+use crate::file::save::{failure, save};
 use crate::file::shards::{Folder, Shard};
 use crate::model::Engine;
 use crate::settings::{check_count, refuse};
@@ -50,6 +50,8 @@ struct Layout {
     regions: Regions,
     region_count: usize,
     table_rows: u64,
+    /// Whether the sample is all of the table.
+    whole: bool,
     keep_outliers: bool,
     extras: Extras,
 }
@@ -125,8 +127,14 @@ impl Blueprint {
             Regions::new(&rows, index.metric(), region_count),
             Extras { known_noise: true, ..rows.extras() },
         );
-        let layout =
-            Layout { regions, region_count, table_rows, keep_outliers: settings.keep_outliers, extras };
+        let layout = Layout {
+            regions,
+            region_count,
+            table_rows,
+            whole: sample.rows() as u64 == table_rows,
+            keep_outliers: settings.keep_outliers,
+            extras,
+        };
         Ok(Self { pilot: pilot.into(), layout })
     }
 
@@ -218,7 +226,8 @@ impl Blueprint {
     }
 
     /// Finishes the model in `folder`, given the `receipts` of all regions that have rows. `sum` adds up the [`sums`] of some
-    /// tasks. Any model that the folder held stays whole until this one is.
+    /// tasks. Any model that the folder held stays whole until this one is. If the sample was all of the table, its fit is the
+    /// model, in no shards.
     pub fn finish(
         &self,
         folder: &Path,
@@ -227,6 +236,10 @@ impl Blueprint {
         monitor: &dyn Monitor,
     ) -> Result<Model> {
         let (pilot, dims, extras) = (&self.pilot[0], self.width() - ROUTED, self.layout.extras);
+        if self.layout.whole {
+            std::fs::create_dir_all(folder).map_err(failure(folder))?;
+            return save(&self.pilot, folder, true, monitor).and_then(|()| Model::load(folder));
+        }
         let metric = index_of(pilot)?.metric();
         receipts.sort_by_key(|receipt| receipt.region);
         let rest = Rows::with_extras(
@@ -266,6 +279,7 @@ impl Blueprint {
             module_size: given.module_size,
             neighbours: given.neighbours,
             start: None,
+            effort: given.effort,
             seed: pilot.summary.seed,
         };
         let fitted = auto::fit_stored(index, &plan, &sum, monitor)?;
@@ -273,6 +287,7 @@ impl Blueprint {
         let (mut sample, index) = (pilot.sample.clone(), fitted.committee.index());
         let encoded = Encoded::of(
             Encoder(&pilot.summary.inputs),
+            pilot.summary.trend.axes.as_ref(),
             sample.witnesses.iter().map(|witness| &witness.raw[..]),
         );
         let places: Vec<Option<u32>> = encoded

@@ -185,7 +185,9 @@ impl Model {
     pub(crate) fn appraise(&mut self, rows: &Rows, raw_sample: &Rows, monitor: &dyn Monitor) -> Result<()> {
         let Summary { inputs, trend, seed, .. } = &self.summary;
         let shares = |function: &dyn importance::Function| {
-            importance::shares(raw_sample, *seed, |raws| Encoder(inputs).through(function, raws))
+            importance::shares(raw_sample, *seed, |raws| {
+                Encoder(inputs).through(trend.axes.as_ref(), function, raws)
+            })
         };
         let shares = match &self.engine {
             _ if raw_sample.is_empty() => Ok(Vec::new()),

@@ -117,12 +117,18 @@ impl Model {
         let pull_back = |(row, (answer, by_feature)): (usize, Sloped)| {
             let (point, addition) = (points[row], &encoded.additions[row]);
             let mut slopes = vec![Slope::ZERO; self.summary.inputs.len()];
+            let (trend, mut by_feature) = (self.summary.trend.slopes_at(point), by_feature);
+            if let Some(axes) = &self.summary.trend.axes {
+                let along = |feature: usize| {
+                    axes.slopes(feature)
+                        .iter()
+                        .zip(&by_feature)
+                        .fold(Slope::ZERO, |sum, (&share, slope)| sum.plus(share, slope))
+                };
+                by_feature = (0..point.len()).map(along).collect();
+            }
             for link in &encoded.links[row] {
-                let slope = self.shifted(
-                    by_feature[link.feature],
-                    self.summary.trend.slopes_at(point, link.feature),
-                    addition.doubt,
-                );
+                let slope = self.shifted(by_feature[link.feature], trend[link.feature], addition.doubt);
                 slopes[link.input] = slopes[link.input].plus(link.slope, &slope);
             }
             (self.complete(answer, point, addition), slopes)

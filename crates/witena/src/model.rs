@@ -127,9 +127,12 @@ impl Model {
     }
 
     /// The fitted kernel, with every value given; it prints as an expression. After individual training it is the
-    /// one that every module started from. The basis model has none.
+    /// one that every module started from. The basis model has none. If the default model mixes its features into
+    /// new [axes](Trend::axes), these are the length-scales along each feature, and the mixing is left out.
     pub fn kernel(&self) -> Option<KernelSpec> {
-        self.committee().map(|committee| committee.process().kernel.spec(&self.summary.features()))
+        let kernel = &self.committee()?.process().kernel;
+        let unmixed = self.summary.trend.axes.as_ref().map(|axes| axes.along_inputs(kernel));
+        Some(unmixed.as_ref().unwrap_or(kernel).spec(&self.summary.features()))
     }
 
     /// The fitted noise variance, on top of any that is known for each row.

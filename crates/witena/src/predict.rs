@@ -195,8 +195,7 @@ impl Model {
 
     pub(crate) fn complete(&self, answer: Prediction, point: &[f64], addition: &Addition) -> Prediction {
         let trend = &self.summary.trend;
-        let variance = trend.curves.as_ref().map_or(0.0, |curves| curves.variance_at(point));
-        self.shifted(answer, (trend.at(point) + addition.offset, variance), addition.doubt)
+        self.shifted(answer, (trend.at(point) + addition.offset, trend.variance_at(point)), addition.doubt)
     }
 
     /// `answer` with a mean and a variance added, and a row's `doubt`. It is linear, and so serves slopes too.

@@ -6,7 +6,9 @@ use witena_core::committee::{self, DEFAULT_MODULE_SIZE, DEFAULT_QUERY_SIZE, Fitt
 use witena_core::expert::Process;
 use witena_core::{Rows, auto};
 
-use crate::{Family, Method, Monitor, Partition, Prior, Procedure, Result, Rule, Settings, Trend, memory};
+use crate::{
+    Effort, Family, Method, Monitor, Partition, Prior, Procedure, Result, Rule, Settings, Trend, memory,
+};
 
 /// What the user fixed that a fitted model does not show, kept for adding rows and training again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +17,7 @@ pub(crate) struct Given {
     pub noise_variance: Option<f64>,
     pub module_size: Option<usize>,
     pub neighbours: Option<usize>,
+    pub effort: Effort,
     /// The value of the module column in each module.
     pub module_names: Vec<String>,
 }
@@ -63,7 +66,12 @@ impl Processes<'_> {
         let mut trend = Trend::fit(settings.mean, rows);
         rows.map_targets(|inputs, target| target - trend.at(inputs));
         let mut fitted = if method == Method::Auto {
-            auto::fit(rows, &mut trend, &auto::Plan { module_size, neighbours, start, seed }, monitor)?
+            auto::fit(
+                rows,
+                &mut trend,
+                &auto::Plan { module_size, neighbours, start, effort: settings.effort, seed },
+                monitor,
+            )?
         } else {
             let kernel = settings.kernel.clone().unwrap_or_else(|| Family::Matern52.into());
             let mut plan = committee::Plan::new(&kernel, settings.starting_noise(), rows, &self.features)?;
@@ -83,7 +91,14 @@ impl Processes<'_> {
             module_column: settings.module_column.clone(),
             rule: settings.effective_rule(),
             query_size: settings.query_size.unwrap_or(DEFAULT_QUERY_SIZE),
-            given: Some(Given { kernel, noise_variance, module_size, neighbours, module_names }),
+            given: Some(Given {
+                kernel,
+                noise_variance,
+                module_size,
+                neighbours,
+                effort: settings.effort,
+                module_names,
+            }),
         };
         // The scores are the local rule's, and would flatter another.
         fitted.account.held_out.take_if(|_| procedure.rule != Rule::Local);

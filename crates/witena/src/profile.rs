@@ -54,7 +54,8 @@ impl Model {
                     values.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map_or(middle, |run| run[0]);
                 return [0.0, commonest, (categories.levels().len() - 1) as f64];
             }
-            let own_feature = matches!(form, crate::Form::Number(None) | crate::Form::Time(_));
+            let own_feature = self.summary.trend.axes.is_none()
+                && matches!(form, crate::Form::Number(None) | crate::Form::Time(_));
             match (&values[..], features.iter().position(|name| own_feature && *name == input.name)) {
                 ([], Some(feature)) => [ends[feature].0, middle, ends[feature].1],
                 ([], None) => [low, middle, high],

@@ -1,7 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BasisSettings, Error, Hyperprior, KernelSpec, Mean, Partition, Result, Rule, Train, Transform, Validation,
+    BasisSettings, Effort, Error, Hyperprior, KernelSpec, Mean, Partition, Result, Rule, Train, Transform,
+    Validation,
 };
 
 /// The kind of model.
@@ -40,6 +41,8 @@ pub struct Settings {
     pub transform: Transform,
     /// The kind of model.
     pub method: Method,
+    /// How much time the default model spends for its accuracy.
+    pub effort: Effort,
     /// The kernel; `matern52()` for a spelled-out model if `None`. Given values are where training starts.
     pub kernel: Option<KernelSpec>,
     /// Where the noise variance starts. Zero stays zero.
@@ -80,6 +83,11 @@ impl Settings {
     pub fn validate(&self) -> Result<()> {
         self.check_values()?;
         self.check_method()?;
+        if self.effort != Effort::Normal && self.effective_method() != Method::Auto {
+            return refuse(
+                "the effort belongs to the default model, and a model that is spelled out takes none".into(),
+            );
+        }
         self.basis.validate()?;
         check_rule(self.effective_rule(), self.train)?;
         let named = self.inputs.iter().flatten().chain(self.special_columns());

@@ -326,6 +326,7 @@ impl Model {
             module_size: (spelled_out && roster.count > 1).then_some(roster.largest),
             ..Given::default()
         });
+        settings.effort = given.effort;
         settings.kernel = given.kernel.as_deref().map(str::parse).transpose()?;
         (settings.noise_variance, settings.module_size, settings.neighbours) =
             (given.noise_variance, given.module_size, given.neighbours);
@@ -341,6 +342,7 @@ impl Model {
         let (settings, Some(committee)) = (self.settings()?, self.committee()) else { return Ok(()) };
         let (mut rows, modules, firsts) = committee.observations()?;
         rows.map_targets(|inputs, residual| self.summary.trend.restore(inputs, residual));
+        self.summary.trend.axes.iter().for_each(|axes| axes.undo_in(&mut rows));
         let given = self.summary.procedure.as_ref().and_then(|procedure| procedure.given.as_ref());
         let modules = given
             .filter(|_| settings.module_column.is_some())

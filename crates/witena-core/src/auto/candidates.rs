@@ -16,6 +16,9 @@ const CANDIDATES: [&[Family]; 8] = [
     &[Matern32],
 ];
 
+/// The candidate that is seldom far from the best.
+pub(super) const SAFEST: usize = 1;
+
 /// Where two scales start, from the one: a share of its variance, and a multiple of its length-scales.
 const SCALES: [(f64, f64); 2] = [(0.2, 0.6), (0.6, 3.0)];
 

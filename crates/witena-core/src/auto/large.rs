@@ -5,7 +5,7 @@ use super::{Plan, Summer, global, with_best_search};
 use crate::committee::Fitted;
 use crate::committee::held_out::Exam;
 use crate::committee::sites::{Repeats, Sites};
-use crate::committee::tuning::EXAM_ROWS;
+
 use crate::neighbours::{BLOCK_ROWS, LEAF_ROWS, RowIndex};
 use crate::numerics::random::{Purpose, sample_below, stream};
 use crate::trend::{Curves, Trend};
@@ -17,49 +17,34 @@ const PATCHES: (usize, usize) = (24, 4096);
 /// For the long range they are joined by a row from each leaf of up to this many blocks.
 const THINNED_BLOCKS: usize = 1024;
 
-/// The random rows that give the metric by which all are sorted.
+/// The random rows that settle the curves, the axes, and the metric by which all are sorted.
 const GLANCED_ROWS: usize = 1 << 16;
 
 /// [`fit`](super::fit), which leaves only a random sample in `rows` so that they are not held twice.
 pub(super) fn fit(rows: &mut Rows, trend: &mut Trend, plan: &Plan, monitor: &dyn Monitor) -> Result<Fitted> {
     let drawn = sample_below(&mut stream(plan.seed, Purpose::Pilot), rows.len(), GLANCED_ROWS);
-    let sample = rows.select(&drawn.into_iter().map(|row| row as u32).collect::<Vec<_>>());
-    let glanced = Search::glance(&Sites::new(&sample, Repeats::PooledWithoutCopies), plan.seed, monitor)?
-        .rough_process()
-        .clone();
-    let curves = Curves::fit(rows, plan.seed, monitor)?;
+    let mut sample = rows.select(&drawn.into_iter().map(|row| row as u32).collect::<Vec<_>>());
+    let (curves, train) =
+        (|_: &Rows| Curves::fit(rows, plan.seed, monitor), |search: Search| Ok(search.train(plan, true)?.0));
+    let (pilot, curves) = with_best_search(&sample, plan, curves, train, monitor)?;
+    (trend.curves, trend.axes) = (curves, pilot.axes);
+    [&mut *rows, &mut sample].into_iter().for_each(|rows| trend.prepare(rows));
     let sites = Sites::new(rows, Repeats::PooledWithoutCopies);
-    let (index, positions) = RowIndex::build(sites.rows(), glanced.kernel.metric(&sample.input_spreads()));
+    let (index, positions) = RowIndex::build(sites.rows(), pilot.metric);
     let positions = sites.locate(&positions);
     drop(sites);
     *rows = sample;
-
-    let train = |search: Search| Ok(search.train(plan)?.0);
-    let (kernels, curves) = with_best_search(
-        &sketch(&index, plan.seed)?,
-        Repeats::Kept,
-        Some(&glanced),
-        |_| Ok(curves),
-        train,
-        plan.seed,
-        monitor,
-    )?;
-    let take_out = |rows: &mut Rows| curves.iter().for_each(|curves| curves.take_out(rows));
-    take_out(rows);
-    let index = index.reweighted(kernels.metric.clone(), take_out);
-    trend.curves = curves;
-    let exam = Exam::of_index(&index, EXAM_ROWS, plan.seed)?;
-    Ok(Fitted { positions, ..kernels.settle(index, &exam, plan, &global::sum_here(monitor), monitor)? })
+    Ok(Fitted { positions, ..fit_stored(index, plan, &global::sum_here(monitor), monitor)? })
 }
 
 /// Fits the default model to the two or more rows of `index`, from which the trend was subtracted, and which need not fit in
 /// memory. The [positions](Fitted::positions) are left empty.
 pub fn fit_stored(index: RowIndex, plan: &Plan, sum: &dyn Summer, monitor: &dyn Monitor) -> Result<Fitted> {
     let (kernels, ..) =
-        Search::start(&Sites::new(&sketch(&index, plan.seed)?, Repeats::Kept), None, plan.seed, monitor)?
-            .train(plan)?;
-    let index = index.reweighted(kernels.metric.clone(), |_| {});
-    let exam = Exam::of_index(&index, EXAM_ROWS, plan.seed)?;
+        Search::start(&Sites::new(&sketch(&index, plan.seed)?, Repeats::Kept), None, plan, monitor)?
+            .train(plan, false)?;
+    let index = index.reweighted(kernels.metric.clone());
+    let exam = Exam::of_index(&index, kernels.tuning.exam_rows, plan.seed)?;
     kernels.settle(index, &exam, plan, sum, monitor)
 }
 

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use rand::RngExt;
+use rand::distr::weighted::WeightedIndex;
 use rand_chacha::ChaCha8Rng;
+use rand_distr::{ChiSquared, StandardNormal};
 use rayon::prelude::*;
 
 use super::rules::local::{Estimate, LocalRule};
@@ -11,7 +14,7 @@ use super::surroundings::{NEARBY, Neighbour, Surroundings};
 use super::{Committee, Neighbours};
 use crate::expert::{LeftOut, Moments, Residual};
 use crate::neighbours::RowIndex;
-use crate::numerics::random::{Purpose, normals, sample, sample_below, stream};
+use crate::numerics::random::{Purpose, sample, sample_below, stream};
 use crate::scores::{Scorer, Scores};
 use crate::{Monitor, Result};
 
@@ -83,20 +86,26 @@ impl Exam {
     /// The same for an index whose observations are not at hand. One of a pool's is made up from the pool's spread.
     pub fn of_index(index: &RowIndex, count: usize, seed: u64) -> Result<Self> {
         let mut rng = stream(seed, Purpose::HeldOut);
-        let drawn: Vec<u32> =
+        let mut drawn: Vec<u32> =
             sample_below(&mut rng, index.len(), count).into_iter().map(|row| row as u32).collect();
+        let rows = index.select(drawn.iter().copied())?;
+        let mut pools: Vec<f64> = (0..rows.len()).map(|i| rows.pool(i).0).collect();
+        // It is observations that are drawn, and a large pool has more of them.
+        if let (true, Ok(weights)) = (rows.extras().pooled, WeightedIndex::new(&pools)) {
+            (drawn, pools) = (0..count).map(|_| rng.sample(&weights)).map(|k| (drawn[k], pools[k])).unzip();
+        }
         let in_holes =
             holes(index, &drawn[..drawn.len() / (SCATTERED_PER_HOLE_ROW * ROWS_PER_HOLE)], &mut rng)?;
-        let normals = normals(&mut rng, drawn.len(), 1);
+        let deviations: Vec<f64> = pools.iter().map(|&count| deviation(&mut rng, count)).collect();
         let case = |(k, row): (usize, u32)| {
             let (rows, i) = index.locate(row)?;
             let ((count, squares), hidden) =
                 (rows.pool(i), if rows.extras().pooled { vec![row] } else { with_copies(index, row)? });
-            let z = normals[(k, 0)].clamp(-(count - 1.0).sqrt(), (count - 1.0).sqrt());
+
             Ok(Case {
                 row,
                 hidden: hidden.into(),
-                target: (squares > 0.0).then(|| rows.target(i) + z * (squares / count).sqrt()),
+                target: (squares > 0.0).then(|| rows.target(i) + deviations[k] * (squares / count).sqrt()),
             })
         };
         Ok(Self {
@@ -105,6 +114,13 @@ impl Exam {
             optimism: 0.0,
         })
     }
+}
+
+/// How many of their own sds one of n normal values lies from their average: √(n − 1) g / √(g² + χ²), with n − 2 degrees.
+fn deviation(rng: &mut ChaCha8Rng, n: f64) -> f64 {
+    let g: f64 = rng.sample(StandardNormal);
+    let rest = ChiSquared::new(n - 2.0).map_or(0.0, |squares| rng.sample(squares));
+    (n - 1.0).sqrt() * g / (g * g + rest).sqrt()
 }
 
 /// `row`, with the rows at the same inputs if all of them have its target too. Such copies would give the answer

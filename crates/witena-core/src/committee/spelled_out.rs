@@ -12,7 +12,7 @@ use super::rules::local::LocalRule;
 use super::sites::{Repeats, Sites};
 use super::start::{Sampler, ranked_starts};
 use super::training::{Limits, Trainer};
-use super::tuning::{EXAM_ROWS, tune};
+use super::tuning::{Tuning, tune};
 use super::{Account, Committee, Fitted, Members, Neighbours, Origin, Prior};
 use crate::expert::Process;
 use crate::kernel::{BindError, Family, Kernel, KernelSpec, Role};
@@ -181,12 +181,12 @@ fn assess_committee(
             index,
             sites,
             positions,
-            EXAM_ROWS,
+            Tuning::THOROUGH.exam_rows,
             trained as f64 / sites.observed.len() as f64,
             plan.seed,
         )?;
         let (neighbours, calibration, scores) =
-            tune(LocalRule::new(process, index), (plan.neighbours, None), &exam, monitor)?;
+            tune(LocalRule::new(process, index), (plan.neighbours, None), Tuning::THOROUGH, &exam, monitor)?;
         (committee.neighbours, committee.calibration, held_out) = (neighbours, Some(calibration), scores);
     }
     Ok(Fitted {

@@ -60,7 +60,10 @@ impl<'a> Sampler<'a> {
 
 /// The target's variance about zero, or 1 if it is zero throughout.
 pub(crate) fn target_variance(rows: &Rows) -> f64 {
-    Some(rows.target_spread().mean_square()).filter(|&variance| variance > 0.0).unwrap_or(1.0)
+    let within: f64 = (0..rows.len()).map(|i| rows.pool(i)).map(|(count, squares)| squares / count).sum();
+    Some(rows.target_spread().mean_square() + within / rows.len() as f64)
+        .filter(|&variance| variance > 0.0)
+        .unwrap_or(1.0)
 }
 
 /// Starts made of the `given` values and, for the rest, `typical` ones with the length-scales stretched

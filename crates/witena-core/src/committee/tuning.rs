@@ -12,29 +12,43 @@ pub(super) const WHOLE_ROWS: usize = 2048;
 /// The neighbour counts to choose from. Each costs two to three times as much as the last.
 pub(crate) const LADDER: [usize; 6] = [32, 64, 128, 192, 288, 416];
 
-/// The share of squared error that a count may give away, per neighbour: dear experts must earn their cost.
-const ALLOWED_LOSS: f64 = 1e-4;
+/// Those that a [`Tuning`] may go on to.
+const LONGER: [usize; 2] = [608, 896];
 
 /// Held-out rows on which counts are compared, and the fewest worth comparing on.
 const LADDER_ROWS: std::ops::RangeInclusive<usize> = 24..=320;
 
-/// Scattered rows to calibrate on. They fix the coverage of a 95% interval to ± 0.4%.
-pub(crate) const EXAM_ROWS: usize = 3000;
+/// What tuning may spend.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Tuning {
+    /// Scattered rows to calibrate on. 3,000 fix the coverage of a 95% interval to ± 0.4%.
+    pub exam_rows: usize,
+    /// The most rows in an expert.
+    pub largest: usize,
+    /// The share of squared error that a count may give away, per neighbour: dear experts must earn their cost.
+    pub allowed_loss: f64,
+}
+
+impl Tuning {
+    pub const THOROUGH: Self = Self { exam_rows: 3000, largest: 416, allowed_loss: 1e-4 };
+}
 
 /// The size of the local experts and their calibration, with their scores on scattered held-out rows. Either
 /// count may be settled already: `neighbours` for every query, or `near` for those among the rows.
 pub(crate) fn tune(
     rule: LocalRule,
     (neighbours, near): (Option<usize>, Option<usize>),
+    tuning: Tuning,
     exam: &Exam,
     monitor: &dyn Monitor,
 ) -> Result<(Neighbours, Calibration, Option<Scores>)> {
     monitor.progress(Stage::Calibrating, 0, 3);
     let len = rule.index.len();
     let neighbours = match neighbours {
-        None if len > WHOLE_ROWS => choose_neighbours(rule, near, exam, monitor)?,
+        None if len > WHOLE_ROWS => choose_neighbours(rule, near, tuning, exam, monitor)?,
         given => Neighbours::fixed(given.unwrap_or(len).min(len)),
     };
+
     monitor.progress(Stage::Calibrating, 1, 3);
     let (scattered, in_holes) = Judge::new(rule, neighbours, monitor)?.sit(exam, monitor)?;
     let calibration = Calibration::fit(&scattered, &in_holes, exam.optimism);
@@ -48,6 +62,7 @@ pub(crate) fn tune(
 fn choose_neighbours(
     rule: LocalRule,
     near: Option<usize>,
+    tuning: Tuning,
     exam: &Exam,
     monitor: &dyn Monitor,
 ) -> Result<Neighbours> {
@@ -59,25 +74,39 @@ fn choose_neighbours(
     };
     let scattered = &exam.scattered[..exam.scattered.len().min(2 * LADDER_ROWS.end())];
     let near =
-        near.map_or_else(|| smallest_enough(rule, &keep(scattered, false)?, LADDER[0], monitor), Ok)?;
-    let far = smallest_enough(rule, &keep(&exam.in_holes, true)?, near, monitor)?;
+        near.map_or_else(|| smallest_enough(rule, &keep(scattered, false)?, LADDER[0], tuning, monitor), Ok)?;
+    // Anchored experts are shared among the queries in a gap, and so cost less.
+    let shared = Tuning {
+        largest: tuning.largest.max(LADDER[4]),
+        allowed_loss: tuning.allowed_loss.min(Tuning::THOROUGH.allowed_loss),
+        ..tuning
+    };
+    let in_gaps = if rule.anchored { shared } else { tuning };
+    let far = smallest_enough(rule, &keep(&exam.in_holes, true)?, near, in_gaps, monitor)?;
     Ok(Neighbours { near, far })
 }
 
 /// The first count from `least` on whose predictions are all but those of the largest. What a smaller expert
 /// loses is the square of its difference from the larger, which is far less noisy than the errors themselves.
-fn smallest_enough(rule: LocalRule, cases: &[Case], least: usize, monitor: &dyn Monitor) -> Result<usize> {
-    let largest = LADDER[LADDER.len() - 1];
-    if least == largest || cases.len() < *LADDER_ROWS.start() {
-        return Ok(least.max(LADDER[2]));
+fn smallest_enough(
+    rule: LocalRule,
+    cases: &[Case],
+    least: usize,
+    tuning: Tuning,
+    monitor: &dyn Monitor,
+) -> Result<usize> {
+    let ladder = || LADDER.into_iter().chain(LONGER);
+    let largest = ladder().rfind(|&count| count <= tuning.largest).unwrap_or(least);
+    if least >= largest || cases.len() < *LADDER_ROWS.start() {
+        return Ok(least.max(LADDER[2].min(largest)));
     }
     let run = |count: usize| Judge::Local(rule, Neighbours::fixed(count)).run(cases, monitor);
     let best: Vec<Trial> = run(largest)?;
     let squared_error: f64 = best.iter().map(|trial| trial.residual.error.powi(2)).sum();
-    for count in LADDER.into_iter().filter(|count| (least..largest).contains(count)) {
+    for count in ladder().filter(|count| (least..largest).contains(count)) {
         let lost: f64 =
             run(count)?.iter().zip(&best).map(|(a, b)| (a.residual.error - b.residual.error).powi(2)).sum();
-        if lost <= ALLOWED_LOSS * count as f64 * squared_error {
+        if lost <= tuning.allowed_loss * count as f64 * squared_error {
             return Ok(count);
         }
     }

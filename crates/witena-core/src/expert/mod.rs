@@ -1,5 +1,6 @@
 //! One Gaussian process on one block of rows: evidence, gradient, posterior and left-out predictions.
 
+mod coordinates;
 mod evidence;
 mod left_out;
 mod parts;

@@ -1,10 +1,12 @@
 //! The arithmetic of turning columns that are not plain numbers into inputs.
 
+mod axes;
 pub mod cycle;
 pub mod effects;
 mod sphere;
 mod warp;
 
+pub use axes::Axes;
 pub use sphere::Sphere;
 pub use warp::Warp;
 

@@ -1,12 +1,13 @@
-//! The kernel's derivatives in the inputs of a query.
+//! The kernel's derivatives in its inputs.
 
 use std::f64::consts::TAU;
 
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
 use super::tile::{LeafPair, Multiplier, TilePair};
-use super::{Family, Kernel, Leaf};
-use crate::numerics::lanes::{EMPTY_TILE, Lanes, Tile, level};
+use super::{Family, Kernel, Leaf, Points};
+use crate::numerics::lanes::{EMPTY_TILE, Lanes, TILE, Tile, VECTORS, level};
+use crate::numerics::lower::Lower;
 
 impl Kernel {
     /// The derivative of k(x, x) in one input. Only linear leaves give it one.
@@ -20,6 +21,38 @@ impl Kernel {
             (leaf.own_variance(|c| inputs[c] * inputs[c]), slope)
         };
         self.formula.fold(&own, |a, b| (a.0 + b.0, a.1 + b.1), |a, b| (a.0 * b.0, a.0 * b.1 + a.1 * b.0)).1
+    }
+
+    /// For one stationary leaf and a symmetric W, writes W ∘ (−2 ∂k/∂r²) to `slopes` and returns Σ W ∘ k. `weights` must be zero
+    /// outside its lower triangle.
+    pub(crate) fn weigh_leaf(
+        &self,
+        leaf: usize,
+        points: &Points,
+        weights: &Lower,
+        slopes: &mut Lower,
+    ) -> f64 {
+        let (Leaf { family, variance, shape, .. }, mut tile, mut lower_sum) =
+            (self.leaves[leaf].clone(), EMPTY_TILE, 0.0);
+        for (b, a) in (0..points.blocks()).flat_map(|b| (b..points.blocks()).map(move |a| (b, a))) {
+            let pair = TilePair { kernel: self, lanes: (points, a), columns: (points, b) };
+            let tile = &mut tile[..pair.width()];
+            dispatch!(level(), simd => {
+                pair.leaf(leaf).arguments(simd, tile);
+                let mut sum = f64x8::splat(simd, 0.0);
+                for (column, squares) in (b * TILE..).zip(&*tile) {
+                    let (own, out) = (&weights.padded_column(column)[a * TILE..], &mut slopes.padded_column_mut(column)[a * TILE..]);
+                    for v in 0..VECTORS {
+                        let (profile, weight) = (family.profile(simd, squares.load(simd, v), shape), f64x8::from_slice(simd, &own[8 * v..][..8]) * variance);
+                        sum = profile.value.mul_add(weight, sum);
+                        // The roughest profile has no finite slope at zero, where it would move nothing anyway.
+                        (profile.slope.min(1e6) * weight).store_slice(&mut out[8 * v..][..8]);
+                    }
+                }
+                lower_sum += sum.reduce_sum();
+            });
+        }
+        2.0 * lower_sum - variance * (0..points.len()).map(|i| weights.symmetric(i, i)).sum::<f64>()
     }
 
     /// The shortest distance in one input over which any leaf changes much; infinite if none does.

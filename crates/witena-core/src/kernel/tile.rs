@@ -129,7 +129,7 @@ impl<'a> TilePair<'a> {
         }
     }
 
-    fn leaf(&self, index: usize) -> LeafPair<'a> {
+    pub(super) fn leaf(&self, index: usize) -> LeafPair<'a> {
         LeafPair {
             leaf: &self.kernel.leaves[index],
             lanes: self.lanes.0.block(index, self.lanes.1),

@@ -89,12 +89,10 @@ impl RowIndex {
         Self { cache: (self.blocks.len() > blocks).then(|| Cache::new(self.blocks.len(), blocks)), ..self }
     }
 
-    /// The same rows in the same order, for distances under another `metric`, with `change` made to those in memory.
-    pub(crate) fn reweighted(self, metric: Vec<f64>, change: impl Fn(&mut Rows) + Sync) -> Self {
+    /// The same rows in the same order, for distances under another `metric`.
+    pub(crate) fn reweighted(self, metric: Vec<f64>) -> Self {
         let remake = |block: OnceLock<Block>| {
-            let Some(Block { mut rows, .. }) = block.into_inner() else { return OnceLock::new() };
-            change(&mut rows);
-            Block::new(rows, &metric).into()
+            block.into_inner().map_or_else(OnceLock::new, |block| Block::new(block.rows, &metric).into())
         };
         let blocks = self.blocks.into_par_iter().map(remake).collect();
         let room = self.cache.as_ref().map_or(usize::MAX, Cache::room);

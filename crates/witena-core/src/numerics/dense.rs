@@ -71,6 +71,23 @@ pub fn lower_product(lower: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
     product
 }
 
+/// S B, for the symmetric S whose lower triangle `lower` has.
+pub fn symmetric_product(lower: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
+    let (mut product, full) = (lower_product(lower, b), BlockStructure::Rectangular);
+    triangular::matmul(
+        &mut product,
+        full,
+        Accum::Add,
+        lower.transpose(),
+        BlockStructure::StrictTriangularUpper,
+        b,
+        full,
+        1.0,
+        Par::Seq,
+    );
+    product
+}
+
 /// An upper trapezoidal R with RᵀR = AᵀA, by Householder reflections. A is used up.
 pub fn triangle(mut a: MatMut<'_, f64>) -> Mat<f64> {
     let (rows, columns) = a.shape();

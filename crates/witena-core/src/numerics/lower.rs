@@ -56,8 +56,14 @@ impl Lower {
 
     /// Column `j`, with the padding rows after it, which hold anything.
     #[inline]
-    pub(super) fn padded_column(&self, j: usize) -> &[f64] {
+    pub(crate) fn padded_column(&self, j: usize) -> &[f64] {
         &self.storage[self.span().start + j * self.stride()..][..self.stride()]
+    }
+
+    /// The same, to be changed.
+    pub(crate) fn padded_column_mut(&mut self, j: usize) -> &mut [f64] {
+        let (start, stride) = (self.span().start, self.stride());
+        &mut self.storage[start + j * stride..][..stride]
     }
 
     /// Entry (i, j) of the symmetric matrix, from whichever triangle.

@@ -2,12 +2,15 @@
 
 mod curves;
 
+use std::borrow::Cow;
+
 use faer::{Col, Mat};
 use serde::{Deserialize, Serialize};
 
 pub use curves::Curves;
 
 use crate::Rows;
+use crate::features::Axes;
 use crate::numerics::dense::eigen;
 
 /// The form of the mean function.
@@ -35,12 +38,16 @@ pub struct Trend {
     pub slopes: Vec<f64>,
     /// A curve per input, which the default model adds where held-out rows gain by it.
     pub curves: Option<Curves>,
+    /// New axes, which the default model adds where held-out rows gain by them. Its processes, and the methods here, then
+    /// take points on those; the fields above stay with the inputs themselves.
+    #[serde(default)]
+    pub axes: Option<Axes>,
 }
 
 impl Trend {
     /// Fits the mean function to `rows`.
     pub fn fit(mean: Mean, rows: &Rows) -> Self {
-        let flat = |level| Self { level, centres: Vec::new(), slopes: Vec::new(), curves: None };
+        let flat = |level| Self { level, centres: Vec::new(), slopes: Vec::new(), curves: None, axes: None };
         match mean {
             Mean::Zero => flat(0.0),
             Mean::Constant => flat(rows.target_spread().mean),
@@ -48,18 +55,40 @@ impl Trend {
         }
     }
 
-    /// The mean function at `inputs`.
-    pub fn at(&self, inputs: &[f64]) -> f64 {
-        let terms = self.slopes.iter().zip(&self.centres).zip(inputs);
-        let curves = self.curves.as_ref().map_or(0.0, |curves| curves.at(inputs));
+    /// Takes any curves out of `rows`, and moves them onto any axes.
+    pub(crate) fn prepare(&self, rows: &mut Rows) {
+        self.curves.iter().for_each(|curves| curves.take_out(rows));
+        self.axes.iter().for_each(|axes| axes.apply_to(rows));
+    }
+
+    /// The inputs at `point`, if the mean function depends on them.
+    fn inputs_at<'a>(&self, point: &'a [f64]) -> Cow<'a, [f64]> {
+        let axes = self.axes.as_ref().filter(|_| self.curves.is_some() || !self.slopes.is_empty());
+        axes.map_or(point.into(), |axes| axes.undo(point).into())
+    }
+
+    /// The variance of any curves at `point`.
+    pub fn variance_at(&self, point: &[f64]) -> f64 {
+        self.curves.as_ref().map_or(0.0, |curves| curves.variance_at(&self.inputs_at(point)))
+    }
+
+    /// The mean function at `point`.
+    pub fn at(&self, point: &[f64]) -> f64 {
+        let inputs = self.inputs_at(point);
+        let terms = self.slopes.iter().zip(&self.centres).zip(&*inputs);
+        let curves = self.curves.as_ref().map_or(0.0, |curves| curves.at(&inputs));
         self.level + curves + terms.map(|((slope, centre), x)| slope * (x - centre)).sum::<f64>()
     }
 
-    /// The derivatives in one input of the mean function, and of its curves' variance.
-    pub fn slopes_at(&self, inputs: &[f64], input: usize) -> (f64, f64) {
-        let (mean, variance) =
-            self.curves.as_ref().map_or((0.0, 0.0), |curves| curves.slopes_at(inputs, input));
-        (mean + self.slopes.get(input).unwrap_or(&0.0), variance)
+    /// The derivatives of the mean function and of that variance in each input, and not along any axes.
+    pub fn slopes_at(&self, point: &[f64]) -> Vec<(f64, f64)> {
+        let inputs = self.inputs_at(point);
+        let slopes = |input: usize| {
+            let (mean, variance) =
+                self.curves.as_ref().map_or((0.0, 0.0), |curves| curves.slopes_at(&inputs, input));
+            (mean + self.slopes.get(input).unwrap_or(&0.0), variance)
+        };
+        (0..point.len()).map(slopes).collect()
     }
 
     /// The share of its own target that a training row's fitted value repeats.
@@ -102,6 +131,6 @@ impl Trend {
                 }
             }
         }
-        Self { level, centres: spreads.iter().map(|s| s.mean).collect(), slopes, curves: None }
+        Self { level, centres: spreads.iter().map(|s| s.mean).collect(), slopes, curves: None, axes: None }
     }
 }

@@ -17,7 +17,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use witena_core::features::cycle::Cycle;
-use witena_core::features::{Sphere, Warp};
+use witena_core::features::{Axes, Sphere, Warp};
 use witena_table::Spelling;
 
 pub use categories::Categories;
@@ -214,13 +214,14 @@ impl Encoder<'_> {
         if raw[d].is_nan() { self.0[d].encoding.gaps.fill(raw) } else { raw[d] }
     }
 
-    /// `function` of the features, plus the offset, at each of some raw rows.
+    /// `function` of the features on any `axes`, plus the offset, at each of some raw rows.
     pub fn through(
         self,
+        axes: Option<&Axes>,
         function: impl Fn(&[&[f64]]) -> witena_core::Result<Vec<f64>>,
         raws: &[&[f64]],
     ) -> witena_core::Result<Vec<f64>> {
-        let encoded = queries::Encoded::of(self, raws.iter().copied());
+        let encoded = queries::Encoded::of(self, axes, raws.iter().copied());
         Ok(function(&encoded.each())?
             .iter()
             .zip(&encoded.additions)

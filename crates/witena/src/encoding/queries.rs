@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+use rayon::prelude::*;
+use witena_core::features::Axes;
+
 use super::gaps::DRAWS;
 use super::links::Link;
 use super::training::{in_days, noise_variances};
@@ -21,10 +24,19 @@ pub(crate) struct Encoded {
 }
 
 impl Encoded {
-    pub fn of<'a>(encoder: Encoder, raws: impl Iterator<Item = &'a [f64]>) -> Self {
+    pub fn of<'a>(encoder: Encoder, axes: Option<&Axes>, raws: impl Iterator<Item = &'a [f64]>) -> Self {
         let mut encoded = Self::default();
         raws.for_each(|raw| _ = encoded.push(encoder, raw));
-        encoded
+        encoded.on(axes)
+    }
+
+    /// The same rows on any `axes`.
+    fn on(mut self, axes: Option<&Axes>) -> Self {
+        let dims = (self.features.len() / self.additions.len().max(1)).max(1);
+        axes.inspect(|axes| {
+            self.features.par_chunks_mut(dims).with_min_len(1024).for_each(|point| axes.apply(point))
+        });
+        self
     }
 
     /// Rows whose features are known, and which add nothing.
@@ -50,6 +62,7 @@ impl Encoded {
 /// A model's inputs in the rows of a table, as raw numbers.
 pub(crate) struct Queries<'a> {
     encoder: Encoder<'a>,
+    axes: Option<&'a Axes>,
     columns: Vec<Cow<'a, [f64]>>,
     rows: usize,
     /// Each row's known noise variance in the target's units, or NaN; empty if no row has one.
@@ -125,7 +138,16 @@ impl<'a> Queries<'a> {
 
     fn of_columns(model: &'a Model, columns: Vec<Cow<'a, [f64]>>, rows: usize) -> Self {
         let encoder = Encoder(&model.summary.inputs);
-        Self { encoder, columns, rows, noise: Vec::new(), origin: None, linked: false, notices: Vec::new() }
+        Self {
+            encoder,
+            axes: model.summary.trend.axes.as_ref(),
+            columns,
+            rows,
+            noise: Vec::new(),
+            origin: None,
+            linked: false,
+            notices: Vec::new(),
+        }
     }
 
     /// Only these of its table's `rows`.
@@ -166,7 +188,7 @@ impl<'a> Queries<'a> {
             encoded.links.extend(self.linked.then(|| self.encoder.links(&raw, &raw)));
             encoded.push(self.encoder, &raw);
         }
-        encoded
+        encoded.on(self.axes)
     }
 
     /// What `ask` says of each row. Where one stand-in will not do, it is what `mix` makes of the row's [`DRAWS`].
@@ -210,7 +232,7 @@ impl<'a> Queries<'a> {
                 encoded.push(self.encoder, &raw).doubt += surprise;
             }
         }
-        encoded
+        encoded.on(self.axes)
     }
 
     pub fn novelty(&self, row: usize) -> Option<Novelty> {

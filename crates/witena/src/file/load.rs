@@ -100,6 +100,7 @@ fn open_one(description: ModelDescription, format_version: u32, stored: Stored) 
         ("encoding", Encoder(&summary.inputs).is_valid()),
         ("mean", [0, dims].contains(&trend.slopes.len()) && trend.slopes.len() == trend.centres.len()),
         ("mean", trend.curves.as_ref().is_none_or(|curves| curves.is_valid(dims))),
+        ("axes", trend.axes.as_ref().is_none_or(|axes| axes.is_valid(dims))),
         ("noise", known_noise.iter().all(|noise| noise.mean_variance >= 0.0)),
     ])?;
     let values = if sample.rows > 0 { stored.whole("sample")? } else { Vec::new() };

@@ -21,7 +21,7 @@ impl Model {
 
     /// [`save`](Self::save), with a monitor that can cancel.
     pub fn save_with(&self, path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<()> {
-        save(std::slice::from_ref(self), path.as_ref(), monitor)
+        save(std::slice::from_ref(self), path.as_ref(), false, monitor)
     }
 
     /// Hands each block of its tensors to `write`.
@@ -72,7 +72,7 @@ impl Model {
 impl Bundle {
     /// Saves all the models in one file, as [`Model::save_with`] does one.
     pub fn save(&self, path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<()> {
-        save(self, path.as_ref(), monitor)
+        save(self, path.as_ref(), false, monitor)
     }
 
     /// The bytes of that file. They hold all rows, even those of a folder.
@@ -89,11 +89,12 @@ impl Bundle {
     }
 }
 
-fn save(models: &[Model], path: &Path, monitor: &dyn Monitor) -> Result<()> {
+/// `path` becomes a folder if it is a model's already, if the model has shards, or if `as_folder`.
+pub(crate) fn save(models: &[Model], path: &Path, as_folder: bool, monitor: &dyn Monitor) -> Result<()> {
     let (failed, folder) = (failure(path), models[0].folder.as_ref().filter(|_| models.len() == 1));
     folder.iter().try_for_each(|folder| folder.copy_to(path)).map_err(failed)?;
     let (shards, manifest) = (folder.map_or(&[][..], |folder| &folder.shards), path.join(MANIFEST));
-    let is_folder = folder.is_some() || manifest.is_file();
+    let is_folder = as_folder || folder.is_some() || manifest.is_file();
     let mut file = OutputFile::create(if is_folder { &manifest } else { path }).map_err(failed)?;
     write(models, shards, &mut file, failed, monitor)?;
     file.commit().map_err(failed)?;

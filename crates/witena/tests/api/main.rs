@@ -1,5 +1,6 @@
 //! The public API, as a user calls it.
 
+mod axes;
 mod basis;
 mod classical_committee;
 mod columns;

@@ -100,8 +100,8 @@ fn pointers(value: &serde_json::Value, at: String) -> Vec<String> {
 #[test]
 fn a_header_that_another_program_wrote_causes_no_panic_and_no_nan() {
     use serde_json::json;
-    for name in ["columns", "repeats"] {
-        let stem = format!("{}/tests/api/format-2/{name}", env!("CARGO_MANIFEST_DIR"));
+    for name in ["2/columns", "2/repeats", "3/axes"] {
+        let stem = format!("{}/tests/api/format-{name}", env!("CARGO_MANIFEST_DIR"));
         let (bytes, queries, mut places) = (
             fs::read(format!("{stem}.witena")).unwrap(),
             Table::read(format!("{stem}.csv")).unwrap(),
@@ -170,7 +170,7 @@ fn it_is_a_safetensors_file_and_saves_again_unchanged() {
 /// Each file in a `format-` folder was saved in that format, beside the predictions that it gave. Never save them again.
 #[test]
 fn files_of_every_format_open_and_predict_as_they_did() {
-    for name in ["1/auto", "1/gp", "1/committee", "1/basis", "2/columns", "2/repeats"] {
+    for name in ["1/auto", "1/gp", "1/committee", "1/basis", "2/columns", "2/repeats", "3/axes", "3/global"] {
         let stem = format!("{}/tests/api/format-{name}", env!("CARGO_MANIFEST_DIR"));
         let (models, then) =
             (Bundle::load(format!("{stem}.witena")).unwrap(), Table::read(format!("{stem}.csv")).unwrap());

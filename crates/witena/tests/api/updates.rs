@@ -134,7 +134,7 @@ fn retraining_comes_to_what_a_fresh_fit_does() {
 
 #[test]
 fn a_saved_model_of_any_format_takes_rows() {
-    for name in ["1/auto", "1/gp", "1/committee", "1/basis", "2/columns", "2/repeats"] {
+    for name in ["1/auto", "1/gp", "1/committee", "1/basis", "2/columns", "2/repeats", "3/axes", "3/global"] {
         let stem = format!("{}/tests/api/format-{name}", env!("CARGO_MANIFEST_DIR"));
         let (old, text) = (
             Bundle::load(format!("{stem}.witena")).unwrap(),

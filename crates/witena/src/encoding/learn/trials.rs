@@ -139,7 +139,7 @@ impl Learner<'_> {
             let inputs = &self.training.inputs;
             let gappy: Vec<usize> = (0..inputs.len()).filter(|&d| inputs[d].encoding.gaps.rows > 0).collect();
             let effects = importance::effects(&self.raw_sample(), &gappy, self.seed, |raws| {
-                Encoder(inputs).through(&function, raws)
+                Encoder(inputs).through(None, &function, raws)
             })?;
             self.price_gaps(&gappy, &effects, &residuals);
             if self.training.fixed_features {
