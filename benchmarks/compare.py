@@ -45,6 +45,9 @@ def parse_arguments() -> argparse.Namespace:
         default=["boosting"],
         help="default: boosting; the others are slow, and exact is set beside witena's --model gp",
     )
+    parser.add_argument(
+        "--efforts", nargs="+", choices=["fast", "best"], default=[], help="these too, beside the default"
+    )
     parser.add_argument("--limit", type=float, default=300, help="seconds before a peer is stopped")
     parser.add_argument("--seed", type=int, default=0, help="witena's seed")
     return parser.parse_args()
@@ -81,6 +84,9 @@ def compare(name: str, data: Path, scratch: Path, arguments: argparse.Namespace)
     sd = measure.target_sd(train)
     ours = run_witena(train, test, scratch, "--seed", arguments.seed)
     report(name, "witena", ours, ours, sd)
+    for effort in arguments.efforts:
+        other = run_witena(train, test, scratch, "--seed", arguments.seed, "--effort", effort)
+        report(name, f"witena --effort {effort}", other, ours, sd)
     for peer in sorted(arguments.peers, key=PEERS.index):
         if peer == "exact":
             ours = run_witena(train, test, scratch, "--model", "gp", "--kernel", "matern52()")

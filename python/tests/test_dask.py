@@ -72,17 +72,26 @@ def test_it_scores_as_one_machine_does(client, flat, dims):
 
 
 @pytest.mark.parametrize("dims", [2, 8])
-def test_a_query_meets_its_nearest_rows_in_every_shard(client, dims):
+def test_a_query_meets_its_nearest_rows_in_every_shard(client, dims, tmp_path):
     table, queries = draw(9000, dims, 0), draw(300, dims, 1)
-    model = witena.dask.fit(parted(table), target="y", client=client, neighbours=20, **SMALL)
-    if model.info_["trend"]["curves"]:
-        pytest.fail("this comparison needs a constant mean")
-    level = model.info_["trend"]["level"]
+    model = witena.dask.fit(parted(table), target="y", client=client, path=tmp_path, neighbours=20, **SMALL)
+    trend = model.info_["trend"]
+    assert not trend["curves"], "this comparison needs a constant mean"
+    file = (tmp_path / "manifest.witena").read_bytes()
+    header = json.loads(file[8 : 8 + int.from_bytes(file[:8], "little")])
+    kernel = json.loads(header["__metadata__"]["witena"])["models"][0]["engine"]["committee"]["kernel"]
+
+    def on_axes(rows):
+        axes = trend["axes"] or {"centre": 0, "forward": np.eye(dims)}
+        return (rows.drop(columns="y").to_numpy() - axes["centre"]) @ np.reshape(
+            axes["forward"], (dims, dims)
+        )
+
     same = witena.CommitteeRegressor(
-        model.kernel_, noise_variance=model.noise_variance_, train="none", mean="zero", neighbours=20
+        kernel, noise_variance=model.noise_variance_, train="none", mean="zero", neighbours=20
     )
-    expected = same.fit(table.drop(columns="y"), table["y"] - level).predict(queries) + level
-    np.testing.assert_allclose(model.predict(queries), expected, atol=1e-7)
+    expected = same.fit(on_axes(table), table["y"] - trend["level"]).predict(on_axes(queries))
+    np.testing.assert_allclose(model.predict(queries), expected + trend["level"], atol=1e-7)
 
 
 def test_predictions_are_the_models_own(client, flat):
