@@ -26,10 +26,10 @@ HELD_OUT = 20_000
 CLUSTER_TABLES = [(8, 1_000_000, 50_000), (2, 1_000_000, 1_000_000)]
 
 # The inputs and rows of a table that no worker can hold, and a worker's limit in MB.
-OVERSIZED = (8, 8_000_000, 550)
+OVERSIZED = (8, 16_000_000, 1000)
 
 # Workers that are short of memory can pause for good.
-PATIENCE = 1800
+PATIENCE = 600
 
 
 def shrunk(count: int) -> int:

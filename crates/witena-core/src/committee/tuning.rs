@@ -66,6 +66,13 @@ fn choose_neighbours(
     exam: &Exam,
     monitor: &dyn Monitor,
 ) -> Result<Neighbours> {
+    // Anchored experts are shared among queries, and so cost less.
+    let shared = Tuning {
+        largest: tuning.largest.max(LADDER[4]),
+        allowed_loss: tuning.allowed_loss.min(Tuning::THOROUGH.allowed_loss),
+        ..tuning
+    };
+    let tuning = if rule.anchored { shared } else { tuning };
     let probe = Judge::Local(rule, Neighbours::fixed(LADDER[0]));
     let keep = |cases: &[Case], in_gap: bool| -> Result<Vec<Case>> {
         let kept =
@@ -75,14 +82,7 @@ fn choose_neighbours(
     let scattered = &exam.scattered[..exam.scattered.len().min(2 * LADDER_ROWS.end())];
     let near =
         near.map_or_else(|| smallest_enough(rule, &keep(scattered, false)?, LADDER[0], tuning, monitor), Ok)?;
-    // Anchored experts are shared among the queries in a gap, and so cost less.
-    let shared = Tuning {
-        largest: tuning.largest.max(LADDER[4]),
-        allowed_loss: tuning.allowed_loss.min(Tuning::THOROUGH.allowed_loss),
-        ..tuning
-    };
-    let in_gaps = if rule.anchored { shared } else { tuning };
-    let far = smallest_enough(rule, &keep(&exam.in_holes, true)?, near, in_gaps, monitor)?;
+    let far = smallest_enough(rule, &keep(&exam.in_holes, true)?, near, tuning, monitor)?;
     Ok(Neighbours { near, far })
 }
 

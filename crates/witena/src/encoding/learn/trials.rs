@@ -14,7 +14,7 @@ use crate::{Method, Notice, Result, Spread};
 const PILOT_FROM_ROWS: usize = 24;
 
 /// Nats per row by which held-out rows must prefer warped inputs, or a model without a counter.
-const WARP_MARGIN: f64 = 0.01;
+const WARP_MARGIN: f64 = 0.03;
 const COUNTER_MARGIN: f64 = 0.002;
 
 /// In the variance that a column's gaps add, its estimated effect counts as this many rows with a gap.
