@@ -85,19 +85,11 @@ def fit(
     with progress_bar(estimator.progress) as show:
         options["progress"] = show
         blueprint = _draft(parts, starts, options, compute)
-        # As a part of the graph, and not scattered, it outlives any worker.
-        shared = dask.delayed(_Parcel(blueprint), traverse=False)
-        routed = [
-            dask.delayed(_route, nout=2)(shared, part, int(start), reading)
-            for part, start in zip(parts, starts, strict=False)
-        ]
-        regions, width = blueprint.shape()
-        meta = _as_frame(np.empty((0, width)))
-        rows = dd.from_delayed([pair[0] for pair in routed], meta=meta, verify_meta=False)
-        # Regions go to partitions by a hash, so twice as many partitions keep most of them apart.
-        gathered = rows.shuffle(meta.columns[-1], npartitions=2 * regions, ignore_index=True).to_delayed()
-        written = [dask.delayed(_write)(shared, part, folder) for part in gathered]
-        receipts, notices = compute(dask.delayed((written, [pair[1] for pair in routed])))
+        # A table that is all in the sample has been fitted already.
+        receipts: list[list[str]] = []
+        notices: list[list[str]] = []
+        if starts[-1] > _SAMPLE_ROWS:
+            receipts, notices = compute(_shards(blueprint, parts, starts, reading, folder))
         models = blueprint.finish(
             folder, [receipt for some in receipts for receipt in some], add_sums, options
         )
@@ -158,6 +150,25 @@ def _draft(parts: list[Any], starts: Any, options: dict[str, Any], compute: Any)
         ]
     )
     return Blueprint.draft(_table(pd.concat(pieces, ignore_index=True)), places.tolist(), total, options)
+
+
+def _shards(
+    blueprint: Blueprint, parts: list[Any], starts: Any, reading: dict[str, Any], folder: Path
+) -> Any:
+    """The graph that routes all rows and writes their shards. It gives lists of receipts, and of notices."""
+    # As a part of the graph, and not scattered, it outlives any worker.
+    shared = dask.delayed(_Parcel(blueprint), traverse=False)
+    routed = [
+        dask.delayed(_route, nout=2)(shared, part, int(start), reading)
+        for part, start in zip(parts, starts, strict=False)
+    ]
+    regions, width = blueprint.shape()
+    meta = _as_frame(np.empty((0, width)))
+    rows = dd.from_delayed([pair[0] for pair in routed], meta=meta, verify_meta=False)
+    # Regions go to partitions by a hash, so twice as many partitions keep most of them apart.
+    gathered = rows.shuffle(meta.columns[-1], npartitions=2 * regions, ignore_index=True).to_delayed()
+    written = [dask.delayed(_write)(shared, part, folder) for part in gathered]
+    return dask.delayed((written, [pair[1] for pair in routed]))
 
 
 def _take(part: Any, places: Any) -> Any:

@@ -33,7 +33,7 @@ impl Prediction {
     }
 
     /// The slope from this to an answer `distance` further on.
-    pub(crate) fn slope_to(&self, other: &Self, distance: f64) -> Slope {
+    pub fn slope_to(&self, other: &Self, distance: f64) -> Slope {
         Self::ZERO.plus(1.0 / distance, &other.plus(-1.0, self))
     }
 }

@@ -194,7 +194,7 @@ impl Model {
         let mut scorer = Scorer::default();
         for (witness, residual) in witnesses.iter().zip(residuals) {
             let [mean, sd, ..] = self.outcome_of(witness, residual, width);
-            scorer.add(self.summary.transform.undo(witness.target) - mean, sd, covers(residual, width));
+            scorer.add(self.summary.transform.undo(witness.target) - mean, sd, residual.is_within(width));
         }
         scorer.scores()
     }
@@ -218,7 +218,7 @@ impl Model {
         };
         let cases: Vec<Case> = witnesses.iter().zip(residuals).map(case).collect();
         let held = |width: f64| {
-            residuals.iter().filter(|residual| covers(residual, width)).count() as f64 / cases.len() as f64
+            residuals.iter().filter(|residual| residual.is_within(width)).count() as f64 / cases.len() as f64
         };
         let coverage =
             LEVELS.into_iter().map(|level| Ok((level, held(width_at(level)?)))).collect::<Result<_>>()?;
@@ -233,7 +233,7 @@ impl Model {
     }
 
     /// The features of `witnesses`, with their targets less any offsets.
-    fn rows_of(&self, witnesses: &[Witness]) -> Rows {
+    pub(crate) fn rows_of(&self, witnesses: &[Witness]) -> Rows {
         let encoded = Encoded::of(
             Encoder(&self.summary.inputs),
             self.summary.trend.axes.as_ref(),
@@ -265,10 +265,6 @@ impl Model {
         others.map_targets(|inputs, residual| self.summary.trend.restore(inputs, residual));
         Ok(sampled.joined(&others))
     }
-}
-
-fn covers(residual: &Residual, width: f64) -> bool {
-    residual.error.abs() <= width * residual.variance.sqrt()
 }
 
 fn held_together(

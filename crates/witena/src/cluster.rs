@@ -16,8 +16,7 @@ use witena_core::committee::Shape;
 use witena_core::neighbours::{BLOCK_ROWS, BlockSource, LEAF_ROWS, Regions, RowIndex, tree_order};
 use witena_core::{Extras, Rows, auto};
 
-use crate::encoding::Encoder;
-use crate::encoding::queries::{Encoded, Queries};
+use crate::encoding::queries::Queries;
 use crate::encoding::training::log_jacobian;
 use crate::file::save::{failure, save};
 use crate::file::shards::{Folder, Shard};
@@ -285,13 +284,10 @@ impl Blueprint {
         let fitted = auto::fit_stored(index, &plan, &sum, monitor)?;
 
         let (mut sample, index) = (pilot.sample.clone(), fitted.committee.index());
-        let encoded = Encoded::of(
-            Encoder(&pilot.summary.inputs),
-            pilot.summary.trend.axes.as_ref(),
-            sample.witnesses.iter().map(|witness| &witness.raw[..]),
-        );
-        let places: Vec<Option<u32>> = encoded
-            .each()
+
+        let places: Vec<Option<u32>> = pilot
+            .rows_of(&sample.witnesses)
+            .points()
             .into_iter()
             .map(|point| index.row_at(point))
             .collect::<witena_core::Result<_>>()?;

@@ -1,6 +1,6 @@
 //! Scores on rows that a fit did not see.
 
-use witena_core::committee::partition::{Module, by_label};
+use witena_core::committee::partition::Module;
 use witena_core::features::Sphere;
 use witena_core::{Rows, folds};
 
@@ -100,14 +100,7 @@ impl Folds {
             )
         };
         let (mut folds, units) = match self {
-            Self::Groups { column, .. } => (
-                folds::of_groups(
-                    by_label(&training.labels(column)?, |a, b| (a + 0.0).total_cmp(&(b + 0.0))),
-                    most,
-                    seed,
-                ),
-                "groups",
-            ),
+            Self::Groups { column, .. } => (folds::of_groups(training.groups(column)?, most, seed), "groups"),
             Self::Blocks { columns, blocks, .. } => {
                 check_count("number of blocks", *blocks)?;
                 let (space, metric) = space(training, columns)?;

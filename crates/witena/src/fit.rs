@@ -1,6 +1,6 @@
 //! Fitting a model to a table.
 
-use witena_core::committee::partition::{Module, by_label};
+use witena_core::committee::partition::Module;
 use witena_core::{Rows, auto, importance};
 
 use crate::encoding::Encoder;
@@ -170,7 +170,7 @@ impl<'a> Job<'a> {
 
 /// The modules that the column `name` gives, and its value in each.
 fn named_modules(training: &Training, name: &str) -> Result<(Vec<Module>, Vec<String>)> {
-    let modules = by_label(&training.labels(name)?, |a, b| (a + 0.0).total_cmp(&(b + 0.0)));
+    let modules = training.groups(name)?;
     let levels = training.table.levels_at(training.table.position(name)?);
     let name = |module: &Module| {
         levels.names[levels.codes[training.row_in_table(module[0]) as usize] as usize].clone()

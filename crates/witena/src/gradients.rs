@@ -58,7 +58,7 @@ impl Model {
             let slope = |d: usize| {
                 let step =
                     draws.iter().map(|(draw, slopes)| step_along(draw, &slopes[d])).fold(f64::MAX, f64::min);
-                Slope::ZERO.plus(0.5 / step, &at(d, step).plus(-1.0, &at(d, -step)))
+                at(d, -step).slope_to(&at(d, step), 2.0 * step)
             };
             let plain: Vec<_> = draws.iter().map(|draw| draw.0).collect();
             (mix(&plain, queries.novelty(row)), (0..draws[0].1.len()).map(slope).collect())

@@ -85,23 +85,25 @@ pub(super) fn choose(
     };
     let noise = Spread::of((0..probes.len()).map(|i| rule.process.noise(&probes, i) / probes.pool(i).0)).mean
         + latent(LADDER[1])?;
-    let least = latent(LADDER[LADDER.len() - 1])?;
+    let [smaller @ .., largest] = LADDER;
+    let least = latent(largest)?;
     if least > SURE * noise && scatter(index)? > CALM * noise {
         return Ok(None);
     }
     let attempt = || {
-        let mut shape = lay_out(
+        let shape = lay_out(
             index,
             train(index, rough, rule.process.noise_variance, monitor)?,
             rule.process.noise_variance,
             monitor,
         )?;
-        let mut global = Global::new(shape.clone(), sum(&shape, index)?);
+        let sums = sum(&shape, index)?;
+        let mut global = Global::new(shape, sums);
         let stated = global.posterior(monitor)?.predict(&probes.points(), monitor)?;
         let stated = Spread::of(stated.iter().map(|moments| moments.latent_variance)).mean;
-        shape.misfit =
+        global.shape.misfit =
             if stated < WORTHWHILE * least { misfit(&global, index, stated / noise, monitor)? } else { 0.0 };
-        global.shape = shape;
+
         Ok((global, stated))
     };
     let Some((global, stated)) = if_factorable(attempt())?
@@ -111,12 +113,12 @@ pub(super) fn choose(
     };
     // Only the misfit is left for a local expert to mend.
     let left = |local: f64| stated + global.shape.misfit * local / (global.shape.misfit + local);
-    for count in LADDER {
+    for count in smaller {
         if left(latent(count)?) <= (1.0 + ALLOWED_LOSS) * left(least) {
             return Ok(Some((global, count)));
         }
     }
-    Ok(None)
+    Ok(Some((global, largest)))
 }
 
 /// At most `count` of the numbers below `end`, evenly apart.

@@ -66,14 +66,12 @@ impl Exam {
         let row_of = |observation: u32| positions[sites.site_of(observation)];
         candidates.retain(|&observation| row_of(observation) != UNFIT);
         let drawn = sample(&mut rng, &candidates, count);
-        let centres =
-            drawn[..drawn.len() / (SCATTERED_PER_HOLE_ROW * ROWS_PER_HOLE)].iter().copied().map(row_of);
-        let in_holes = holes(index, &centres.collect::<Vec<_>>(), &mut rng)?;
+        let in_holes = holes(index, &drawn.iter().copied().map(row_of).collect::<Vec<_>>(), &mut rng)?;
         let case = |observation: u32| {
             let (row, (count, squares)) =
                 (row_of(observation), sites.rows().pool(sites.site_of(observation)));
             let others_stay = squares > 0.0 || count > 1.0 && !sites.mostly_agree;
-            let hidden = if sites.rows().extras().pooled { vec![row] } else { with_copies(index, row)? };
+            let hidden = with_copies(index, row)?;
             Ok(Case {
                 row,
                 hidden: hidden.into(),
@@ -94,13 +92,11 @@ impl Exam {
         if let (true, Ok(weights)) = (rows.extras().pooled, WeightedIndex::new(&pools)) {
             (drawn, pools) = (0..count).map(|_| rng.sample(&weights)).map(|k| (drawn[k], pools[k])).unzip();
         }
-        let in_holes =
-            holes(index, &drawn[..drawn.len() / (SCATTERED_PER_HOLE_ROW * ROWS_PER_HOLE)], &mut rng)?;
+        let in_holes = holes(index, &drawn, &mut rng)?;
         let deviations: Vec<f64> = pools.iter().map(|&count| deviation(&mut rng, count)).collect();
         let case = |(k, row): (usize, u32)| {
             let (rows, i) = index.locate(row)?;
-            let ((count, squares), hidden) =
-                (rows.pool(i), if rows.extras().pooled { vec![row] } else { with_copies(index, row)? });
+            let ((count, squares), hidden) = (rows.pool(i), with_copies(index, row)?);
 
             Ok(Case {
                 row,
@@ -124,9 +120,12 @@ fn deviation(rng: &mut ChaCha8Rng, n: f64) -> f64 {
 }
 
 /// `row`, with the rows at the same inputs if all of them have its target too. Such copies would give the answer
-/// away. Repeats that differ are honest measurements, and stay.
+/// away. Repeats that differ are honest measurements, and stay. A pool has taken in its copies already.
 fn with_copies(index: &RowIndex, row: u32) -> Result<Vec<u32>> {
     let own = index.select([row].into_iter())?;
+    if own.extras().pooled {
+        return Ok(vec![row]);
+    }
     for count in COPY_SEARCHES.into_iter().map(|count| count.min(index.len() / 2)) {
         let near = index.nearest(own.inputs(0), count, &[row])?;
         let others = index.select(near.iter().copied())?;
@@ -143,8 +142,9 @@ fn with_copies(index: &RowIndex, row: u32) -> Result<Vec<u32>> {
     Ok(vec![row])
 }
 
-/// Random rows of a ball around each of `centres`. Most lie off-centre, as queries in a real gap do.
-fn holes(index: &RowIndex, centres: &[u32], rng: &mut ChaCha8Rng) -> Result<Vec<Case>> {
+/// Random rows of a ball around each of the first few `scattered` rows. Most lie off-centre, as queries in a real gap do.
+fn holes(index: &RowIndex, scattered: &[u32], rng: &mut ChaCha8Rng) -> Result<Vec<Case>> {
+    let centres = &scattered[..scattered.len() / (SCATTERED_PER_HOLE_ROW * ROWS_PER_HOLE)];
     let sizes = HOLE_SIZES.into_iter().filter(|size| 10 * size <= index.len());
     let ball = |(&centre, size): (&u32, usize)| {
         let mut hidden = index.nearest(index.select([centre].into_iter())?.inputs(0), size, &[])?;
@@ -210,10 +210,10 @@ impl<'a> Judge<'a> {
             .map(|global| global.without(rows.inputs(i), (held.0, noise / held.1), monitor))
             .transpose()?;
         let Some(target) = case.target else {
-            let Moments { mean, latent_variance } = rule.moments(&estimate);
+            let (Moments { mean, latent_variance }, surroundings) = rule.belief(&estimate);
             let residual = Residual { error: average - mean, variance: latent_variance + noise / count }
                 .of_one((count, squares), noise);
-            return Ok(Trial { residual, surroundings: rule.surroundings(&estimate) });
+            return Ok(Trial { residual, surroundings });
         };
         // The row's other observations are put back, as one more row at the query itself.
         let others = count - 1.0;
@@ -234,9 +234,9 @@ impl<'a> Judge<'a> {
                 distance: 0.0,
             },
         );
-        let Moments { mean, latent_variance } = rule.moments(&estimate);
+        let (Moments { mean, latent_variance }, surroundings) = rule.belief(&estimate);
         let residual = Residual { error: target - mean, variance: latent_variance + noise };
-        Ok(Trial { residual, surroundings: rule.surroundings(&estimate) })
+        Ok(Trial { residual, surroundings })
     }
 
     /// What the rows that are not hidden say of the function at the case's row.
@@ -285,8 +285,8 @@ impl Committee {
 /// The scores of `residuals`, with intervals of `width` sds.
 pub(crate) fn scores(residuals: impl IntoIterator<Item = Residual>, width: f64) -> Option<Scores> {
     let mut scorer = Scorer::default();
-    for Residual { error, variance } in residuals {
-        scorer.add(error, variance.sqrt(), error.abs() <= width * variance.sqrt());
+    for residual in residuals {
+        scorer.add(residual.error, residual.variance.sqrt(), residual.is_within(width));
     }
     scorer.scores()
 }

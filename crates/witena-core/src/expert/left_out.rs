@@ -22,6 +22,11 @@ pub struct Residual {
 }
 
 impl Residual {
+    /// Whether an interval of `width` sds holds the true value.
+    pub fn is_within(&self, width: f64) -> bool {
+        self.error.abs() <= width * self.variance.sqrt()
+    }
+
     fn from_precision(alpha: f64, precision: f64) -> Self {
         Self { error: alpha / precision, variance: 1.0 / precision }
     }

@@ -1,7 +1,9 @@
 //! The rows of a table that a model is fitted to, as raw numbers.
 
 use std::borrow::Cow;
+
 use std::collections::HashMap;
+use witena_core::committee::partition::{Module, by_label};
 
 use witena_table::{Kind, Levels, Values};
 
@@ -140,7 +142,7 @@ impl<'a> Training<'a> {
     }
 
     /// A number for each value of the column `name`, in the order of the numbers or else of the names.
-    pub fn labels(&self, name: &str) -> Result<Cow<'a, [f64]>> {
+    fn labels(&self, name: &str) -> Result<Cow<'a, [f64]>> {
         let position = self.table.position(name)?;
         if self.table.kind_at(position) == Kind::Numbers {
             return self.numbers(name);
@@ -154,6 +156,11 @@ impl<'a> Training<'a> {
             .as_ref()
             .map(|kept| kept.iter().map(|&row| values[row as usize]).collect())
             .unwrap_or(values)
+    }
+
+    /// The rows that share each value of the column `name`, in the order of its [`labels`](Self::labels).
+    pub fn groups(&self, name: &str) -> Result<Vec<Module>> {
+        Ok(by_label(&self.labels(name)?, |a, b| (a + 0.0).total_cmp(&(b + 0.0))))
     }
 
     fn refuse_gaps(&self, name: &str, values: &[f64]) -> Result<()> {

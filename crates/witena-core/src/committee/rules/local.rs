@@ -183,11 +183,13 @@ impl<'a> LocalRule<'a> {
         )
     }
 
-    /// The belief that the local expert and any global basis come to.
-    pub fn moments(&self, estimate: &Estimate) -> Moments {
-        self.global.zip(estimate.global).map_or(estimate.local, |(global, own)| {
-            global.corrected(own, estimate.local, self.surroundings(estimate).noise_scale())
-        })
+    /// The moments that the local expert and any global basis come to, and the query's surroundings.
+    pub fn belief(&self, estimate: &Estimate) -> (Moments, Surroundings) {
+        let surroundings = self.surroundings(estimate);
+        let moments = self.global.zip(estimate.global).map_or(estimate.local, |(global, own)| {
+            global.corrected(own, estimate.local, surroundings.noise_scale())
+        });
+        (moments, surroundings)
     }
 
     /// The row at `position`, given the residual of its target.
@@ -373,8 +375,7 @@ impl Committee {
     }
 
     pub(crate) fn calibrate(&self, estimate: &Estimate) -> Prediction {
-        let rule = self.local_rule();
-        let (moments, surroundings) = (rule.moments(estimate), rule.surroundings(estimate));
+        let (moments, surroundings) = self.local_rule().belief(estimate);
         let variance = moments.latent_variance + self.process.noise_variance;
         let factor =
             self.calibration().map_or(1.0, |calibration| calibration.factor(variance, &surroundings));
