@@ -12,7 +12,7 @@ import classical
 import measure
 from measure import Run
 
-PEERS = ["boosting", "vecchia", "exact"]
+PEERS = ["boosting", "vecchia", "svgp", "exact"]
 
 # Suites that make their own tables.
 SIZED = {"basis": classical.basis, "evidence": classical.evidence, "growth": classical.growth}
@@ -22,8 +22,10 @@ SCRIPTS = {
     "mixed": "mixed.py",
     "reading": "reading.py",
     "python": "binding.py",
+    "features": "features.py",
     "working": "working.py",
     "scale": "scale.py",
+    "chart": "chart.py",
 }
 
 
@@ -36,7 +38,10 @@ def parse_arguments() -> argparse.Namespace:
         help="a folder of NAME-train.csv.gz and NAME-test.csv.gz, with target y (default: generated tables)",
     )
     parser.add_argument(
-        "--tables", nargs="+", metavar="NAME", help="only these tables; for working, rows; for scale, parts"
+        "--tables",
+        nargs="+",
+        metavar="NAME",
+        help="only these tables; for features, shapes such as 1000x3; for scale, parts",
     )
     parser.add_argument(
         "--peers",

@@ -16,11 +16,13 @@ import time
 import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
 WITENA = HERE.parent / "target" / "release" / "witena"
+TIMED = WITENA.parent / "examples" / "timed"
 
 
 @dataclass
@@ -62,9 +64,15 @@ def witena(*arguments: object) -> Run:
     return run(WITENA, *arguments, "--json")
 
 
+def command(*arguments: object) -> Callable[[], object]:
+    """A job that runs the command, for `least_seconds`."""
+    line = [str(part) for part in (WITENA, *arguments)]
+    return partial(subprocess.run, line, check=True, capture_output=True)
+
+
 def rust(table: Path, runs: int, *job: object) -> float:
-    """The least seconds that the Rust API takes for a job of `crates/witena/benches/timed.rs`."""
-    return float(run(WITENA.parent / "examples" / "timed", table, runs, *job).printed["seconds"])
+    """The least seconds that the Rust API takes for a job of `crates/witena-cli/benches/timed.rs`."""
+    return float(run(TIMED, table, runs, *job).printed["seconds"])
 
 
 def least_seconds(runs: int, job: Callable[[], object]) -> float:

@@ -42,6 +42,42 @@ def vecchia(x: Numbers, y: Numbers, queries: Numbers) -> Answer:
     return Answer(answer["mu"], answer["var"])
 
 
+def svgp(x: Numbers, y: Numbers, queries: Numbers) -> Answer:
+    """Single precision, which is GPyTorch's default and its quickest."""
+    import gpytorch
+    import torch
+
+    torch.manual_seed(0)
+    inputs, targets, asked = (torch.as_tensor(values, dtype=torch.float32) for values in (x, y, queries))
+    points = inputs[torch.randperm(len(x))[:1024]]
+
+    class Process(gpytorch.models.ApproximateGP):  # type: ignore[misc]
+        def __init__(self) -> None:
+            belief = gpytorch.variational.CholeskyVariationalDistribution(len(points))
+            super().__init__(gpytorch.variational.VariationalStrategy(self, points, belief))
+            self.mean = gpytorch.means.ConstantMean()
+            self.kernel = gpytorch.kernels.ScaleKernel(
+                gpytorch.kernels.MaternKernel(2.5, ard_num_dims=x.shape[1])
+            )
+
+        def forward(self, rows: object) -> object:
+            return gpytorch.distributions.MultivariateNormal(self.mean(rows), self.kernel(rows))
+
+    process, noise = Process(), gpytorch.likelihoods.GaussianLikelihood()
+    bound = gpytorch.mlls.VariationalELBO(noise, process, len(x))
+    optimiser = torch.optim.Adam(bound.parameters(), lr=0.01)
+    for _ in range(20):
+        for batch in torch.randperm(len(x)).split(1024):
+            optimiser.zero_grad()
+            (-bound(process(inputs[batch]), targets[batch])).backward()
+            optimiser.step()
+    bound.eval()
+    with torch.no_grad():
+        answers = [noise(process(some)) for some in asked.split(2048)]
+        mean, variance = (torch.cat([getattr(own, name) for own in answers]) for name in ["mean", "variance"])
+    return Answer(mean.double().numpy(), variance.double().numpy())
+
+
 def exact(x: Numbers, y: Numbers, queries: Numbers) -> Answer:
     kernel = ConstantKernel() * Matern(np.ones(x.shape[1]), nu=2.5) + WhiteKernel(0.1)
     model = GaussianProcessRegressor(kernel).fit(x, y)
@@ -68,7 +104,10 @@ def main(peer: str, train: str, test: str) -> None:
     warnings.simplefilter("ignore")
     (x, y), (queries, truth) = read(train), read(test)
     centre, scale = x.mean(axis=0), np.where(x.std(axis=0) > 0, x.std(axis=0), 1)
-    fit = {"boosting": boosting, "vecchia": vecchia, "exact": exact}[peer]
+    fit = {"boosting": boosting, "vecchia": vecchia, "svgp": svgp, "exact": exact}[peer]
+    if peer == "svgp":
+        # Its import takes seconds, which are not to be timed.
+        import gpytorch  # noqa: F401
 
     started = time.perf_counter()
     answer = fit((x - centre) / scale, (y - y.mean()) / y.std(), (queries - centre) / scale)

@@ -23,10 +23,11 @@ SATELLITE = Path(os.environ.get("SATELLITE", "satellite-train.csv.gz"))
 HELD_OUT = 20_000
 
 # The inputs, training rows and queries of each table on the cluster.
-CLUSTER_TABLES = [(8, 1_000_000, 50_000), (2, 1_000_000, 1_000_000)]
+CLUSTER_TABLES = [(8, 1_000_000, 50_000), (8, 16_000_000, 200_000), (2, 16_000_000, 200_000)]
+PART_ROWS = 125_000
 
 # The inputs and rows of a table that no worker can hold, and a worker's limit in MB.
-OVERSIZED = (8, 16_000_000, 1000)
+OVERSIZED = (8, 8_000_000, 550)
 
 # Workers that are short of memory can pause for good.
 PATIENCE = 600
@@ -123,7 +124,7 @@ def cluster(scratch: Path) -> None:
     measure.print_header("Inputs", "Rows", "Queries", "Workers", "RMSE", "NLL", *times)
     train, test, folder = scratch / "train", scratch / "test", scratch / "folder"
     for dims, count, queries in CLUSTER_TABLES:
-        job("parts", train, dims, shrunk(count), 8, 0)
+        job("parts", train, dims, shrunk(count), count // PART_ROWS, 0)
         job("parts", test, dims, shrunk(queries), 8, 1)
         runs = [job("alone", train, test), *(job("cluster", train, test, folder, n) for n in [1, 2])]
         seconds = [
@@ -145,7 +146,7 @@ def oversized(scratch: Path) -> None:
     columns = ["Inputs", "Rows", "Table: MB", "A worker's limit: MB", "Finished", "Fit: seconds", "RMSE"]
     measure.print_header(*columns, "Workers restarted")
     (dims, count, limit), train, test = OVERSIZED, scratch / "large", scratch / "few"
-    job("parts", train, dims, shrunk(count), max(shrunk(count) // 100_000, 2), 0)
+    job("parts", train, dims, shrunk(count), count // PART_ROWS, 0)
     job("parts", test, dims, shrunk(2000), 2, 1)
     got = job("cluster", train, test, scratch / "folder", 2, f"{limit}MB", limit=PATIENCE).result
     outcome = (

@@ -1,6 +1,5 @@
-"""What a report, an update, gradients, draws and a design loop cost: `working.py FOLDER [ROWS ...]`."""
+"""Draws beside scikit-learn's, many draws, and a design loop: `working.py FOLDER`."""
 
-import copy
 import subprocess
 import sys
 import warnings
@@ -14,12 +13,9 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 import measure
 import witena
-from generate import Numbers, friedman, waves
+from generate import Numbers, waves
+from measure import command
 
-# By the number of inputs: the truth, and the sd of the noise.
-TABLES: dict[int, tuple[Callable[[Numbers], Numbers], float]] = {2: (waves, 0.1), 6: (friedman, 1.0)}
-
-QUERIES = 5000
 DRAWS = 10
 BRANIN_MINIMUM = 0.397887
 
@@ -29,10 +25,10 @@ run = measure.run(*sys.argv[1:])
 print(run.seconds, run.megabytes)"""
 
 
-def draw(rows: int, dims: int, seed: int) -> tuple[Numbers, Numbers]:
-    rng, (truth, noise) = np.random.default_rng(seed), TABLES[dims]
-    x = rng.random((rows, dims))
-    return x, truth(x.T) + noise * rng.standard_normal(rows)
+def draw(rows: int, seed: int) -> tuple[Numbers, Numbers]:
+    rng = np.random.default_rng(seed)
+    x = rng.random((rows, 2))
+    return x, waves(x.T) + 0.1 * rng.standard_normal(rows)
 
 
 def write(path: Path, x: Numbers, y: Numbers) -> Path:
@@ -41,46 +37,9 @@ def write(path: Path, x: Numbers, y: Numbers) -> Path:
     return path
 
 
-def command(*arguments: object) -> Callable[[], object]:
-    line = [str(part) for part in (measure.WITENA, *arguments)]
-    return partial(subprocess.run, line, check=True, capture_output=True)
-
-
-def costs(folder: Path, rows: int, dims: int) -> None:
-    """A refit has the added rows too. A command's time includes starting, reading and writing."""
-    (x, y), more, queries = draw(rows, dims, 0), draw(max(rows // 100, 1), dims, 1), draw(QUERIES, dims, 2)
-    both = np.vstack([x, more[0]]), np.append(y, more[1])
-    model, saved, out = witena.Regressor().fit(x, y), folder / f"{rows}-{dims}.witena", folder / "out"
-    model.save(saved)
-    asked = write(folder / "queries.csv", *queries)
-    ways: dict[str, list[Callable[[], object]]] = {
-        "command": [
-            command("fit", write(folder / "both.csv", *both), "--target", "y", "-o", out),
-            command("report", saved, "-o", folder / "out.html"),
-            command("update", saved, write(folder / "more.csv", *more), "-o", out),
-            command("predict", saved, asked, "-o", folder / "out.csv"),
-            command("predict", saved, asked, "-o", folder / "out.csv", "--gradients"),
-        ],
-        "Python": [
-            partial(witena.Regressor().fit, *both),
-            model.report,
-            lambda: copy.copy(model).partial_fit(*more),
-            partial(model.predict, queries[0], return_std=True),
-            partial(model.predict_gradient, queries[0]),
-        ],
-    }
-    for way, (refit, *others) in ways.items():
-        fit = measure.least_seconds(3 if rows <= 10_000 else 1, refit)
-        report, update, predict, gradients = (measure.least_seconds(2, job) for job in others)
-        cells = [fit, report, report / fit, update, update / fit, predict, gradients]
-        measure.print_row(
-            f"{rows:,}", dims, way, *(f"{cell:.3f}" for cell in cells), f"{gradients / predict:.2f}"
-        )
-
-
 def exact_draws(folder: Path, rows: int) -> None:
     """Both programs have the same fixed hyperparameters, and draw new observations."""
-    (x, y), queries = draw(rows, 2, 0), draw(rows, 2, 2)
+    (x, y), queries = draw(rows, 0), draw(rows, 2)
     kernel = ConstantKernel(0.5) * RBF(0.3) + WhiteKernel(0.01)
     peer = GaussianProcessRegressor(kernel, optimizer=None).fit(x, y)
     model = witena.GPRegressor(
@@ -100,8 +59,9 @@ def exact_draws(folder: Path, rows: int) -> None:
 
 
 def many_draws(folder: Path, rows: int, count: int) -> None:
-    """From the model of two inputs that `costs` saved. Python's figures include starting and its imports."""
-    saved, asked = folder / f"{rows}-2.witena", write(folder / "queries.csv", *draw(count, 2, 2))
+    """Python's figures include starting and its imports."""
+    saved, asked = folder / "model.witena", write(folder / "queries.csv", *draw(count, 2))
+    witena.Regressor().fit(*draw(rows, 0)).save(saved)
     script = f"""import sys, numpy, witena
 witena.load(sys.argv[1]).sample_y(numpy.random.default_rng(2).random(({count}, 2)), {DRAWS})
 print("{{}}")"""
@@ -140,21 +100,14 @@ def branin_gap(folder: Path, way: str, seed: int) -> float:
     return float(best - BRANIN_MINIMUM)
 
 
-def main(place: str, *given: str) -> None:
+def main(place: str) -> None:
     warnings.simplefilter("ignore")
-    folder, sizes = Path(place), [int(rows) for rows in given] or [1000, 100_000]
-    times = ["Fit", "Report", "Over fit", "Update", "Over fit", "Predict", "Gradients", "Over predict"]
-    print(f"Seconds. An update adds 1% more rows, and there are {QUERIES:,} queries.\n")
-    measure.print_header("Rows", "Inputs", "Through", *times)
-    for rows in sizes:
-        for dims in TABLES:
-            costs(folder, rows, dims)
-    print()
-    exact_draws(folder, min(*sizes, 1000))
+    folder = Path(place)
+    exact_draws(folder, 1000)
     print()
     measure.print_header("Training rows", "Queries", "Draws", "Through", "Seconds", "MB")
-    for rows in sizes:
-        many_draws(folder, rows, max(sizes))
+    for rows in [1000, 100_000]:
+        many_draws(folder, rows, 100_000)
     print()
     measure.print_header("Branin, through", "Seeds of 10 within 0.05", "Median gap", "Largest gap")
     for way in ["command", "Python"]:

@@ -170,7 +170,7 @@ def test_a_failed_fit_leaves_the_earlier_model_whole(client, flat, tmp_path, mon
         raise OSError("no space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(witena.dask, "_sums", full_disk)
+        patch.setattr(witena._workers, "sums", full_disk)
         with pytest.raises(OSError, match="no space"):
             witena.dask.fit(parted(other), target="y", client=client, path=tmp_path, **SMALL)
     np.testing.assert_array_equal(witena.load(tmp_path).predict(table), model.predict(table))
@@ -194,6 +194,15 @@ def test_it_takes_mixed_columns_and_names_rows_as_the_table_counts_them(client):
     table.loc[40_000, "y"] = -1
     with pytest.raises(witena.DataError, match="row 40001"):
         witena.dask.fit(parted(table), target="y", client=client, transform="log")
+
+
+def test_levels_that_the_sample_lacks_are_named(client):
+    table = draw(24_000, 2, 0).assign(side=["left", "right"] * 12_000, top=["a", "b", "c"] * 8000)
+    for pair in range(30):
+        table.loc[[700 * pair, 700 * pair + 1], ["side", "top"]] = f"rare{pair}"
+    with pytest.warns(witena.WitenaWarning, match="too rare") as warned:
+        witena.dask.fit(parted(table), target="y", client=client, effort="fast", shard_rows=8000)
+    assert all(any(f"`{name}` has levels" in str(one.message) for one in warned) for name in ["side", "top"])
 
 
 def test_a_table_within_the_sample_gets_one_machines_model(client, flat, tmp_path):

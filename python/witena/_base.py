@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from witena._arrays import ARRAY_CHECKS, aligned, columns_of, unmasked
+from witena._frames import Frame, Part, as_frame
 from witena._names import Columns, by_position, column_name, column_names, unused
 from witena._native import Kernel, Models
 from witena._progress import progress_bar
-from witena._tables import ARRAY_CHECKS, Frame, Part, aligned, as_frame, columns_of, unmasked
 from witena.exceptions import SettingsError, WitenaWarning
 
 Array: TypeAlias = NDArray[np.float64]

@@ -10,12 +10,12 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from witena._arrays import labels_of
 from witena._base import Array, Predictor, by_row, one_or_all, warn
 from witena._names import Columns, column_name, column_names, unused
 from witena._native import Models
 from witena._progress import progress_bar
 from witena._report import Report
-from witena._tables import labels_of
 from witena.exceptions import SettingsError
 
 

@@ -16,7 +16,6 @@ import numpy as np
 from witena._base import Array, warn
 from witena._native import Blueprint
 from witena._progress import progress_bar
-from witena._tables import Part, as_frame
 from witena.estimators import Estimator, Regressor, load
 from witena.exceptions import DataError, ModelFileError
 
@@ -24,7 +23,9 @@ try:
     import dask
     import dask.dataframe as dd
     import pandas as pd
-    from distributed import default_client, get_worker
+    from distributed import default_client
+
+    from witena import _workers
 except ImportError as error:
     raise ImportError("witena.dask needs Dask: pip install 'witena[dask]'") from error
 
@@ -75,7 +76,7 @@ def fit(
         return client.compute(tasks, sync=True)
 
     def add_sums(tasks: list[str]) -> Array:
-        sums = [dask.delayed(_sums)(task) for task in tasks]
+        sums = [dask.delayed(_workers.sums)(task) for task in tasks]
         while len(sums) > 1:
             sums = [dask.delayed(sum)(sums[first : first + 4]) for first in range(0, len(sums), 4)]
         total: Array = compute(sums[0])
@@ -86,16 +87,13 @@ def fit(
         options["progress"] = show
         blueprint = _draft(parts, starts, options, compute)
         # A table that is all in the sample has been fitted already.
-        receipts: list[list[str]] = []
-        notices: list[list[str]] = []
-        if starts[-1] > _SAMPLE_ROWS:
-            receipts, notices = compute(_shards(blueprint, parts, starts, reading, folder))
-        models = blueprint.finish(
-            folder, [receipt for some in receipts for receipt in some], add_sums, options
+        receipts = (
+            compute(_shards(blueprint, parts, starts, reading, folder)) if starts[-1] > _SAMPLE_ROWS else []
         )
+        models = blueprint.finish(folder, list(filter(None, receipts)), add_sums, options)
     names = [str(name) for name in frame.columns if str(name).strip() != target.strip()]
     estimator._adopt(models, names, named=True)
-    warn([*estimator._infos[0]["notices"], *(notice for some in notices for notice in some)])
+    warn(estimator._infos[0]["notices"])
     return estimator
 
 
@@ -113,16 +111,9 @@ def predict(
     meta = _predict(estimator, frame._meta, level)
     source = source or estimator._models.folder()
     about = estimator._models.info()
-    shared = dask.delayed(_Parcel(estimator), traverse=False) if source is None else (source, about)
+    shared = dask.delayed(_workers.Parcel(estimator), traverse=False) if source is None else (source, about)
     found = frame.map_partitions(_predict_shared, shared, level, meta=meta)
     return found if client is None else client.persist(found)
-
-
-class _Parcel:
-    """Keeps Dask from looking inside what it carries."""
-
-    def __init__(self, content: Any) -> None:
-        self.content = content
 
 
 def _check_frame(frame: Any) -> None:
@@ -145,66 +136,32 @@ def _draft(parts: list[Any], starts: Any, options: dict[str, Any], compute: Any)
     each = np.split(places, np.searchsorted(places, starts[1:-1]))
     pieces = compute(
         [
-            dask.delayed(_take)(part, own - start)
+            dask.delayed(_workers.take)(part, own - start)
             for part, own, start in zip(parts, each, starts, strict=False)
         ]
     )
-    return Blueprint.draft(_table(pd.concat(pieces, ignore_index=True)), places.tolist(), total, options)
+    return Blueprint.draft(
+        _workers.table(pd.concat(pieces, ignore_index=True)), places.tolist(), total, options
+    )
 
 
 def _shards(
     blueprint: Blueprint, parts: list[Any], starts: Any, reading: dict[str, Any], folder: Path
 ) -> Any:
-    """The graph that routes all rows and writes their shards. It gives lists of receipts, and of notices."""
+    """The graph that routes all rows and writes their shards. Each region with rows gives a receipt."""
     # As a part of the graph, and not scattered, it outlives any worker.
-    shared = dask.delayed(_Parcel(blueprint), traverse=False)
+    shared = dask.delayed(_workers.Parcel(blueprint), traverse=False)
     routed = [
-        dask.delayed(_route, nout=2)(shared, part, int(start), reading)
+        dask.delayed(_workers.route)(shared, part, int(start), reading)
         for part, start in zip(parts, starts, strict=False)
     ]
     regions, width = blueprint.shape()
-    meta = _as_frame(np.empty((0, width)))
-    rows = dd.from_delayed([pair[0] for pair in routed], meta=meta, verify_meta=False)
-    # Regions go to partitions by a hash, so twice as many partitions keep most of them apart.
-    gathered = rows.shuffle(meta.columns[-1], npartitions=2 * regions, ignore_index=True).to_delayed()
-    written = [dask.delayed(_write)(shared, part, folder) for part in gathered]
-    return dask.delayed((written, [pair[1] for pair in routed]))
-
-
-def _take(part: Any, places: Any) -> Any:
-    return part.iloc[places]
-
-
-def _table(part: Any) -> list[Part]:
-    frame = as_frame(part)
-    assert frame is not None
-    return [([str(label) for label in frame.labels], frame.cells)]
-
-
-def _on_worker() -> dict[str, Any]:
-    """All of a worker's tasks share as many threads as it was given."""
-    try:
-        return {"threads": get_worker().state.nthreads}
-    except ValueError:
-        return {}
-
-
-def _as_frame(routed: Array) -> Any:
-    return pd.DataFrame(routed, columns=[f"c{place}" for place in range(routed.shape[1])], copy=False)
-
-
-def _route(blueprint: _Parcel, part: Any, rows_before: int, reading: dict[str, Any]) -> tuple[Any, list[str]]:
-    routed, notices = blueprint.content.route(_table(part), rows_before, reading | _on_worker())
-    return _as_frame(routed), notices
-
-
-def _write(blueprint: _Parcel, part: Any, folder: Path) -> list[str]:
-    regions = (rows.to_numpy() for _, rows in part.groupby(part.columns[-1]))
-    return [blueprint.content.write_shard(folder, rows, _on_worker()) for rows in regions]
-
-
-def _sums(task: str) -> Array:
-    return Blueprint.sums(task, _on_worker())
+    meta = _workers.routed_frame(np.empty((0, width)), np.empty(0))
+    rows = dd.from_delayed(routed, meta=meta, verify_meta=False)
+    gathered = rows.set_index(_workers.REGION, divisions=list(range(regions + 1))).to_delayed()
+    return [
+        dask.delayed(_workers.write)(shared, part, region, folder) for region, part in enumerate(gathered)
+    ]
 
 
 @lru_cache(maxsize=1)
@@ -217,11 +174,11 @@ def _open(path: Path, about: str) -> Estimator:
 
 
 def _predict_shared(part: Any, shared: Any, level: float) -> Any:
-    return _predict(shared.content if isinstance(shared, _Parcel) else _open(*shared), part, level)
+    return _predict(shared.content if isinstance(shared, _workers.Parcel) else _open(*shared), part, level)
 
 
 def _predict(estimator: Estimator, part: Any, level: float) -> Any:
-    options = estimator._query_options() | _on_worker() | {"level": level}
+    options = estimator._query_options() | _workers.own_threads() | {"level": level}
     found, notices = estimator._models.predict(estimator._queries(part), options)
     warn(notices)
     names = [f"{info['target']}_{kind}" for info in estimator._infos for kind in PREDICTIONS]

@@ -76,6 +76,10 @@ impl Rows {
         &self.values
     }
 
+    pub(crate) fn into_values(self) -> Vec<f64> {
+        self.values
+    }
+
     /// All values of row `i`.
     #[inline]
     pub fn row(&self, i: usize) -> &[f64] {

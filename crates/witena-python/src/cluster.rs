@@ -9,7 +9,7 @@ use pyo3::types::PyBytes;
 use witena::cluster;
 
 use crate::errors::{WitenaError, raise};
-use crate::models::{Models, texts};
+use crate::models::Models;
 use crate::settings::Options;
 use crate::table::{self, Part};
 use crate::work;
@@ -17,6 +17,9 @@ use crate::work;
 /// What every worker must know to encode and place rows alike.
 #[pyclass(frozen, module = "witena._native")]
 pub struct Blueprint(cluster::Blueprint);
+
+/// Rows, and the region of each.
+type Routed<'py> = (Bound<'py, PyArray2<f64>>, Bound<'py, PyArray1<u32>>);
 
 fn garbled(cause: serde_json::Error) -> PyErr {
     WitenaError::new_err(format!("a message between workers is garbled: {cause}"))
@@ -65,22 +68,23 @@ impl Blueprint {
         parts: Vec<Part>,
         rows_before: u64,
         options: Options,
-    ) -> PyResult<(Bound<'py, PyArray2<f64>>, Vec<String>)> {
+    ) -> PyResult<Routed<'py>> {
         let part = table::join(parts, options.conventions()?)?;
-        let (values, notices) = work::run(py, &options, |monitor| self.0.route(part, rows_before, monitor))?;
+        let (values, regions) = work::run(py, &options, |monitor| self.0.route(part, rows_before, monitor))?;
         let shape = [values.len() / self.0.width(), self.0.width()];
-        Ok((PyArray1::from_vec(py, values).reshape(shape)?, texts(&notices)))
+        Ok((PyArray1::from_vec(py, values).reshape(shape)?, PyArray1::from_vec(py, regions)))
     }
 
     fn write_shard(
         &self,
         py: Python,
         folder: PathBuf,
+        region: usize,
         routed: PyReadonlyArray2<f64>,
         options: Options,
     ) -> PyResult<String> {
         let routed: Vec<f64> = routed.as_array().iter().copied().collect();
-        serde_json::to_string(&work::run(py, &options, |_| self.0.write_shard(&folder, &routed))?)
+        serde_json::to_string(&work::run(py, &options, |_| self.0.write_shard(&folder, region, &routed))?)
             .map_err(garbled)
     }
 

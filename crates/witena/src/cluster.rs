@@ -9,6 +9,7 @@
 //! Each step depends on its arguments alone, and may be run again. The shards together are one index, so a query meets its
 //! nearest rows whichever shards they are in.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -33,8 +34,12 @@ pub const SHARD_ROWS: usize = 1 << 18;
 /// A region must have this many of the sample's rows for its size to be known well enough.
 const LEAST_SAMPLED: usize = 8;
 
-/// After its features, a routed row has its residual, its known noise, its target, its row in the table and its region.
+/// After its features, a routed row has its residual, its known noise, its target, its row in the table, and an input in
+/// which it has a level that the sample lacks, or −1.
 const ROUTED: usize = 5;
+
+/// A draft's own experts only price gaps. Fixing their size spares it a global basis and the search for that size.
+const DRAFT_NEIGHBOURS: usize = 64;
 
 /// What every process must know to encode and place rows alike.
 #[derive(Debug)]
@@ -52,6 +57,8 @@ struct Layout {
     /// Whether the sample is all of the table.
     whole: bool,
     keep_outliers: bool,
+    /// The size of the experts, if the user fixed it.
+    neighbours: Option<usize>,
     extras: Extras,
 }
 
@@ -60,6 +67,8 @@ struct Layout {
 pub struct Receipt {
     region: usize,
     shard: Option<Shard>,
+    /// The inputs with levels that the sample lacks.
+    unsampled: BTreeSet<usize>,
     boxes: Vec<f64>,
     /// The rows that did not fill a block. Those of all regions make the last shard.
     rest: Vec<f64>,
@@ -103,8 +112,10 @@ impl Blueprint {
                 u32::MAX
             )));
         }
-        let mut pilot =
-            crate::fit_with(sample, settings, monitor).map_err(|error| renumbered(error, places))?;
+        let whole = sample.rows() as u64 == table_rows;
+        let neighbours = settings.neighbours.or((!whole).then_some(DRAFT_NEIGHBOURS));
+        let mut pilot = crate::fit_with(sample, &Settings { neighbours, ..settings.clone() }, monitor)
+            .map_err(|error| renumbered(error, places))?;
         pilot
             .sample
             .witnesses
@@ -130,7 +141,8 @@ impl Blueprint {
             regions,
             region_count,
             table_rows,
-            whole: sample.rows() as u64 == table_rows,
+            whole,
+            neighbours: settings.neighbours,
             keep_outliers: settings.keep_outliers,
             extras,
         };
@@ -158,18 +170,19 @@ impl Blueprint {
         self.layout.region_count
     }
 
-    /// The numbers in a routed row, of which the last is its region.
+    /// The numbers in a routed row.
     pub fn width(&self) -> usize {
         self.pilot[0].summary.features().len() + ROUTED
     }
 
-    /// Those rows of a `part` of the table that have a target, one after another. `rows_before` come before the part.
+    /// Those rows of a `part` of the table that have a target, one after another, and the region of each.
+    /// `rows_before` come before the part.
     pub fn route(
         &self,
         part: Table,
         rows_before: u64,
         monitor: &dyn Monitor,
-    ) -> Result<(Vec<f64>, Vec<Notice>)> {
+    ) -> Result<(Vec<f64>, Vec<u32>)> {
         let (pilot, part) = (&self.pilot[0], part.after(rows_before));
         let (kept, targets, _) = pilot.known_targets(&part)?;
         let queries = Queries::read(pilot, &part)?.only(&kept);
@@ -178,26 +191,24 @@ impl Blueprint {
         for (i, point) in rows.points().into_iter().enumerate() {
             let (residual, row) =
                 (pilot.summary.trend.residual(point, rows.target(i)), rows_before + u64::from(kept[i]) + 1);
-            let rest: [f64; ROUTED] =
-                [residual, rows.known_noise(i), targets[i], row as f64, self.layout.regions.of(point) as f64];
+            // Rows take turns among such inputs, so that none is always hidden behind another.
+            let unseen: Vec<usize> = queries.unseen(i).collect();
+            let unsampled =
+                unseen.get(row as usize % unseen.len().max(1)).map_or(-1.0, |&input| input as f64);
+            let rest: [f64; ROUTED] = [residual, rows.known_noise(i), targets[i], row as f64, unsampled];
             values.extend(point.iter().chain(&rest));
         }
-        let unsampled = |notice: &Notice| match notice {
-            Notice::UnseenLevel { column, .. } => Some(Notice::UnsampledLevel(column.clone())),
-            _ => None,
-        };
-        Ok((values, queries.notices.iter().filter_map(unsampled).collect()))
+        Ok((values, rows.points().into_iter().map(|point| self.layout.regions.of(point) as u32).collect()))
     }
 
-    /// Writes the shard of one region, given all its `routed` rows in any order. There must be some.
-    pub fn write_shard(&self, folder: &Path, routed: &[f64]) -> Result<Receipt> {
+    /// Writes the shard of one `region`, given all its `routed` rows in any order. There must be some.
+    pub fn write_shard(&self, folder: &Path, region: usize, routed: &[f64]) -> Result<Receipt> {
         let (pilot, dims) = (&self.pilot[0], self.width() - ROUTED);
         let mut routed: Vec<&[f64]> = routed.chunks_exact(self.width()).collect();
         routed.sort_unstable_by_key(|row| row[dims + 3] as u64);
-        let region = routed
-            .first()
-            .map(|row| row[dims + 4] as usize)
-            .ok_or_else(|| Error::Data("a shard needs a row".into()))?;
+        if routed.is_empty() {
+            return Err(Error::Data("a shard needs a row".into()));
+        }
         let as_rows = |routed: &[&[f64]]| {
             Rows::new(dims, true, routed.iter().flat_map(|row| &row[..dims + 2]).copied().collect())
         };
@@ -215,6 +226,12 @@ impl Blueprint {
         Ok(Receipt {
             region,
             shard,
+            unsampled: routed
+                .iter()
+                .map(|row| row[dims + 4])
+                .filter(|&input| input >= 0.0)
+                .map(|input| input as usize)
+                .collect(),
             boxes,
             rest: rows.select(rest).values().into(),
             observations: routed.len(),
@@ -268,12 +285,10 @@ impl Blueprint {
                 .filter(|sums| sums.len() == (shape.size() + 1).pow(2))
                 .ok_or(witena_core::Error::Interrupted)
         };
-        let given = pilot
-            .summary
-            .procedure
-            .as_ref()
-            .and_then(|procedure| procedure.given.clone())
-            .unwrap_or_default();
+        let mut summary = pilot.summary.clone();
+        let given =
+            summary.procedure.as_mut().and_then(|procedure| procedure.given.as_mut()).ok_or_else(no_rows)?;
+        given.neighbours = self.layout.neighbours;
         let plan = auto::Plan {
             module_size: given.module_size,
             neighbours: given.neighbours,
@@ -285,19 +300,13 @@ impl Blueprint {
 
         let (mut sample, index) = (pilot.sample.clone(), fitted.committee.index());
 
-        let places: Vec<Option<u32>> = pilot
-            .rows_of(&sample.witnesses)
-            .points()
-            .into_iter()
-            .map(|point| index.row_at(point))
-            .collect::<witena_core::Result<_>>()?;
+        let places = index.rows_at(&pilot.rows_of(&sample.witnesses).points())?;
         let placed = std::mem::take(&mut sample.witnesses).into_iter().zip(places);
         sample.witnesses = placed
             .filter_map(|(witness, place)| Some(crate::sample::Witness { position: place?, ..witness }))
             .collect();
         sample.table_rows = self.layout.table_rows;
 
-        let mut summary = pilot.summary.clone();
         self.tally(&receipts, &mut summary);
         summary.account = fitted.account;
         let engine = Engine::Committee(fitted.committee.into());
@@ -332,14 +341,18 @@ impl Blueprint {
         });
         summary.notices.extend((rows > 0).then(|| Notice::NoTarget { column: summary.target.clone(), rows }));
         summary.notices.extend((!outliers.is_empty()).then_some(Notice::Outliers(outliers)));
+        let unsampled = |d: &usize| receipts.iter().any(|receipt| receipt.unsampled.contains(d));
+        let unsampled = (0..summary.inputs.len()).filter(unsampled).map(|d| summary.inputs[d].name.clone());
+        summary.notices.extend(unsampled.map(Notice::UnsampledLevel));
     }
 }
 
 fn index_of(pilot: &Model) -> Result<&RowIndex> {
-    pilot
-        .committee()
-        .map(|committee| committee.index())
-        .ok_or_else(|| Error::ModelFile("the blueprint has no rows".into()))
+    pilot.committee().map(|committee| committee.index()).ok_or_else(no_rows)
+}
+
+fn no_rows() -> Error {
+    Error::ModelFile("the blueprint has no rows".into())
 }
 
 /// Writes the `rows` at `positions`, if there are any, as a shard. Also returns its blocks' boxes.

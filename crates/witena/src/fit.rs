@@ -136,7 +136,7 @@ impl<'a> Job<'a> {
         }
         let training = Training::read(self.table, self.settings, outliers, self.held_out)?;
         self.check_row_count(training.rows())?;
-        Learner::draft(training, self.method, self.settings.seed, self.monitor)
+        Learner::draft(training, self.settings, self.monitor)
     }
 
     fn check_row_count(&self, rows: usize) -> Result<()> {

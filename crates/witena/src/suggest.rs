@@ -1,6 +1,5 @@
 //! Which runs to make next.
 
-use rayon::prelude::*;
 use witena_core::expert::Moments;
 use witena_core::{Prediction, design};
 
@@ -70,14 +69,12 @@ impl Model {
         let sign = if goal == Goal::Maximise { -1.0 } else { 1.0 };
         let encoded = queries.encoded();
         let (points, index) = (encoded.each(), self.committee().map(|committee| committee.index()));
-        let moments = |(belief, point): (&Prediction, &&[f64])| {
-            let measured = index.map_or(Ok(None), |index| index.row_at(point))?.is_some();
-            Ok(Moments {
-                mean: sign * belief.mean,
-                latent_variance: if measured { 0.0 } else { belief.latent_variance },
-            })
+        let rows = index.map_or(Ok(vec![None; points.len()]), |index| index.rows_at(&points))?;
+        let moments = |(belief, row): (&Prediction, Option<u32>)| Moments {
+            mean: sign * belief.mean,
+            latent_variance: if row.is_some() { 0.0 } else { belief.latent_variance },
         };
-        let moments: Vec<_> = beliefs.par_iter().zip(&points).map(moments).collect::<Result<_>>()?;
+        let moments: Vec<_> = beliefs.iter().zip(rows).map(moments).collect();
         let to_beat = match goal {
             Goal::Explore => None,
             _ => self

@@ -27,12 +27,7 @@ const ALWAYS_TWO_SCALES: usize = 3000;
 
 /// A start for each candidate that suits a table of `rows` rows, made from one roughly trained leaf.
 pub(super) fn starts(rough: &Leaf, noise_variance: f64, rows: usize) -> Vec<Process> {
-    let leaf = |(&family, &(share, stretch)): (&Family, &(f64, f64))| Leaf {
-        family,
-        variance: rough.variance * share,
-        length_scales: rough.length_scales.iter().map(|scale| scale * stretch).collect(),
-        ..rough.clone()
-    };
+    let leaf = |(&family, &scale): (&Family, &(f64, f64))| rescaled(rough, family, scale);
     let start = |profiles: &[Family]| {
         let scales = if profiles.len() == 1 { &[(1.0, 1.0)][..] } else { &SCALES };
         Process { kernel: Kernel::sum(profiles.iter().zip(scales).map(leaf).collect()), noise_variance }
@@ -42,4 +37,18 @@ pub(super) fn starts(rough: &Leaf, noise_variance: f64, rows: usize) -> Vec<Proc
         .filter(|profiles| profiles.len() == 2 || rows < ALWAYS_TWO_SCALES)
         .map(start)
         .collect()
+}
+
+/// A trained candidate with one more leaf, at a shorter range than its first: smooth if that is, and else as rough as can be.
+pub(super) fn finer(process: &Process) -> Process {
+    let (leaves, short) = (process.kernel.leaves(), &process.kernel.leaves()[0]);
+    let (family, stretch) = if short.family == Se { (Se, 0.5) } else { (Matern12, 0.25) };
+    let finer = rescaled(short, family, (stretch * stretch, stretch));
+    Process { kernel: Kernel::sum([&[finer], leaves].concat()), ..process.clone() }
+}
+
+/// `leaf` in another family, with a share of its variance and a multiple of its length-scales.
+fn rescaled(leaf: &Leaf, family: Family, (share, stretch): (f64, f64)) -> Leaf {
+    let length_scales = leaf.length_scales.iter().map(|scale| scale * stretch).collect();
+    Leaf { family, variance: leaf.variance * share, length_scales, ..leaf.clone() }
 }

@@ -1,6 +1,6 @@
 //! Training the default model's kernels.
 
-use super::effort::{Effort, Stint};
+use super::effort::Stint;
 use crate::committee::partition::{Module, rows_in};
 use crate::committee::sites::Sites;
 use crate::committee::start::{Sampler, ranked_starts, target_variance};
@@ -42,9 +42,9 @@ impl<'a> Coach<'a> {
     }
 
     /// One leaf, trained from the likeliest start on a few modules.
-    pub fn first(&self, sampler: &mut Sampler) -> Result<Trained> {
-        let (typical, stint) = (self.typical(1), Effort::Normal.recipe(self.rows.len()).rough);
-        let modules = sampler.at_all_scales(&typical, stint.module_size, stint.modules / 2);
+    pub fn first(&self, sampler: &mut Sampler, stint: Stint) -> Result<Trained> {
+        let typical = self.typical(1);
+        let modules = sampler.at_all_scales(&typical, stint.module_size, stint.modules);
         let starts = ranked_starts(
             &typical,
             &vec![None; typical.values().len()],

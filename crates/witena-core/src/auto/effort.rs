@@ -52,6 +52,8 @@ pub(super) struct Climb {
 pub(super) struct Recipe {
     /// One leaf. With modules under 256 rows, its verdicts on encodings and kernels go wrong.
     pub rough: Stint,
+    /// The same from the likeliest of many starts.
+    pub first: Stint,
     /// Each candidate kernel; the safest is taken unseen if `None`.
     pub contest: Option<Stint>,
     pub contest_rows: usize,
@@ -59,6 +61,10 @@ pub(super) struct Recipe {
     /// The winner: on the inputs as they are, or on new axes, where the climb has done most of the work.
     pub training: Stint,
     pub polish: Stint,
+    /// Whether the winner then gets one more, shorter scale.
+    pub finer: bool,
+    /// The rows from which a global basis is tried.
+    pub basis_from: usize,
     pub tuning: Tuning,
 }
 
@@ -68,11 +74,15 @@ impl Effort {
         let (brief, full) = (stint(256, 12, 12, 3e-4), stint(usize::MAX, 18, 16, 1e-4));
         let thorough = Recipe {
             rough: brief,
+            first: Stint { modules: 6, ..brief },
             contest: Some(brief),
             contest_rows: 1200,
             climb: Climb { rounds: 5, steps: 24, module_size: 256, least_gain: 0.005 },
             training: full,
             polish: full,
+            finer: false,
+            // With fewer rows, the largest local expert has too large a share of them to be much improved on.
+            basis_from: 6000,
             tuning: Tuning::THOROUGH,
         };
         let quick = Recipe {
@@ -82,18 +92,21 @@ impl Effort {
             training: stint(usize::MAX, 12, 12, 3e-4),
             climb: Climb { rounds: 3, least_gain: 0.02, ..thorough.climb },
             polish: stint(256, 12, 2, 1e-3),
-            tuning: Tuning { exam_rows: 2000, largest: 192, allowed_loss: 8e-4 },
+            tuning: Tuning { exam_rows: 2000, largest: 192, largest_shared: 288, allowed_loss: 8e-4 },
             ..thorough
         };
         match self {
             Self::Fast => Recipe {
                 rough: stint(256, 4, 4, 3e-3),
+                first: stint(256, 3, 8, 1e-3),
                 contest: None,
                 contest_rows: 400,
                 climb: Climb { rounds: 1, steps: 16, module_size: 192, least_gain: 0.0 },
                 training: stint(256, 6, 8, 1e-3),
                 polish: stint(256, 6, 1, 1e-3),
-                tuning: Tuning { exam_rows: 1200, largest: 64, allowed_loss: 1e-3 },
+                finer: false,
+                basis_from: 50_000,
+                tuning: Tuning { exam_rows: 1200, largest: 64, largest_shared: 128, allowed_loss: 1e-3 },
             },
             Self::Normal if rows < FEW_ROWS => thorough,
             Self::Normal => quick,
@@ -101,7 +114,8 @@ impl Effort {
                 climb: Climb { rounds: 10, steps: 48, module_size: 512, least_gain: 0.001 },
                 training: Stint { modules: 54, ..full },
                 polish: Stint { modules: 36, ..full },
-                tuning: Tuning { exam_rows: 3000, largest: 896, allowed_loss: 1e-5 },
+                finer: rows >= FEW_ROWS,
+                tuning: Tuning { exam_rows: 3000, largest: 896, largest_shared: 896, allowed_loss: 1e-5 },
                 ..thorough
             },
         }

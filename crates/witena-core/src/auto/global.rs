@@ -20,9 +20,6 @@ use crate::neighbours::{BLOCK_ROWS, RowIndex};
 use crate::numerics::newton::Budget;
 use crate::{Monitor, Result, Rows, Spread};
 
-/// With fewer rows, the largest local expert has too large a share of them to be much improved on.
-const LEAST_ROWS: usize = 6000;
-
 /// A basis is tried if targets vary among a large expert's rows by at most this multiple of their noise; or if that expert's
 /// variance is at most this share of the noise's. Either way it is noise, and not the function, that holds it back.
 const CALM: f64 = 1.3;
@@ -32,6 +29,9 @@ const SURE: f64 = 0.025;
 const GLANCED_BLOCKS: usize = 32;
 const TRAINING_BLOCKS: usize = 1024;
 const TESTED_BLOCKS: usize = 384;
+
+/// Averages hide detail that all the rows will show, so the length-scales that they give are cut to this share.
+const CAUTION: f64 = 0.88;
 
 /// The rows at which variances are compared, and those among which centres are picked.
 const PROBES: usize = 32;
@@ -43,7 +43,8 @@ const LEFT_OVER: f64 = 0.1;
 /// Rows are averaged in runs just long enough to keep the sums within this many products, and this many runs.
 const SUMS_BUDGET: (f64, f64) = (4e9, 65_536.0);
 
-/// The basis is kept if its variance is at most this multiple of the largest local expert's. Even then it takes a third off.
+/// The basis is kept if its variance with its misfit is at most this multiple of the largest local expert's; even then it takes
+/// a third off. So is one that is surer than that expert, which then mends any misfit.
 const WORTHWHILE: f64 = 2.0;
 
 /// The share of the function's variance that a small local expert may give away to the largest.
@@ -70,7 +71,7 @@ pub(super) fn choose(
     monitor: &dyn Monitor,
 ) -> Result<Option<(Global, usize)>> {
     let index = rule.index;
-    if index.len() < LEAST_ROWS || rough.columns.is_empty() {
+    if rough.columns.is_empty() {
         return Ok(None);
     }
     let probes = spread_rows(index, PROBES)?;
@@ -106,13 +107,13 @@ pub(super) fn choose(
 
         Ok((global, stated))
     };
-    let Some((global, stated)) = if_factorable(attempt())?
-        .filter(|(global, stated)| stated + global.shape.misfit < WORTHWHILE * least)
-    else {
-        return Ok(None);
+    let worthwhile = |(global, stated): &(Global, f64)| {
+        stated + global.shape.misfit < WORTHWHILE * least || *stated < least
     };
+    let Some((global, stated)) = if_factorable(attempt())?.filter(worthwhile) else { return Ok(None) };
     // Only the misfit is left for a local expert to mend.
     let left = |local: f64| stated + global.shape.misfit * local / (global.shape.misfit + local);
+
     for count in smaller {
         if left(latent(count)?) <= (1.0 + ALLOWED_LOSS) * left(least) {
             return Ok(Some((global, count)));
@@ -144,8 +145,9 @@ fn scatter(index: &RowIndex) -> Result<f64> {
     .mean)
 }
 
-/// The precision-weighted average of each `run` of `rows`, with its noise variance, as rows of known noise.
-fn averages(rows: &Rows, run: usize, noise: f64) -> Vec<f64> {
+/// The precision-weighted average of each `run` of `rows`, as rows of known noise. Where the function bends, its average is not its
+/// value at the average place. That error counts as noise, by what the `rough` kernel expects of it.
+fn averages(rows: &Rows, run: usize, noise: f64, rough: &Leaf) -> Vec<f64> {
     let mut values = Vec::new();
     for members in rows.positions().chunks(run) {
         let (first, mut sums, mut total) = (rows.row(members[0] as usize), vec![0.0; rows.dims() + 1], 0.0);
@@ -156,7 +158,14 @@ fn averages(rows: &Rows, run: usize, noise: f64) -> Vec<f64> {
                 .for_each(|(sum, (x, first))| *sum += weight * (x - first));
             total += weight;
         }
-        values.extend(sums.iter().zip(first).map(|(sum, first)| first + sum / total).chain([1.0 / total]));
+        let extent = |d: usize| {
+            (Spread::of(members.iter().map(|&i| rows.inputs(i as usize)[d])).sd / rough.length_scale(d))
+                .powi(2)
+        };
+        let bend = rough.variance * (0..rows.dims()).map(extent).sum::<f64>().powi(2);
+        values.extend(
+            sums.iter().zip(first).map(|(sum, first)| first + sum / total).chain([1.0 / total + bend]),
+        );
     }
     values
 }
@@ -167,10 +176,13 @@ fn train(index: &RowIndex, rough: &Leaf, noise: f64, monitor: &dyn Monitor) -> R
     let both = |block: usize| {
         index
             .rows_of(block)
-            .map(|rows| (averages(&rows, longest, noise), averages(&rows, longest.div_ceil(16), noise)))
+            .map(|rows| [longest, longest.div_ceil(16)].map(|run| averages(&rows, run, noise, rough)).into())
     };
-    let (coarse, fine): (Vec<_>, Vec<_>) =
-        spread(index.block_count(), TRAINING_BLOCKS).map(both).collect::<Result<_>>()?;
+    let (coarse, fine): (Vec<Vec<f64>>, Vec<Vec<f64>>) = spread(index.block_count(), TRAINING_BLOCKS)
+        .map(both)
+        .collect::<Result<Vec<(_, _)>>>()?
+        .into_iter()
+        .unzip();
     let [coarse, fine] = [coarse, fine].map(|blocks| Rows::new(dims, true, blocks.concat()));
     let start = |family| Process {
         kernel: Kernel::sum(vec![Leaf { family, ..rough.clone() }]),
@@ -189,7 +201,9 @@ fn train(index: &RowIndex, rough: &Leaf, noise: f64, monitor: &dyn Monitor) -> R
     let trained: Vec<_> =
         families.map(|family| trainer.train(&start(family), &modules, budget)).collect::<Result<_>>()?;
     let best = trained.iter().max_by(|a, b| a.objective.total_cmp(&b.objective));
-    Ok(best.map_or(rough, |best| &best.process.kernel.leaves()[0]).clone())
+    let mut leaf = best.map_or(rough, |best| &best.process.kernel.leaves()[0]).clone();
+    leaf.length_scales.iter_mut().for_each(|scale| *scale *= CAUTION);
+    Ok(leaf)
 }
 
 /// As many centres as the rows can tell apart. Each adds about noise/rows to the variance.

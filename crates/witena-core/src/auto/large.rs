@@ -29,11 +29,15 @@ pub(super) fn fit(rows: &mut Rows, trend: &mut Trend, plan: &Plan, monitor: &dyn
     let (pilot, curves) = with_best_search(&sample, plan, curves, train, monitor)?;
     (trend.curves, trend.axes) = (curves, pilot.axes);
     [&mut *rows, &mut sample].into_iter().for_each(|rows| trend.prepare(rows));
-    let sites = Sites::new(rows, Repeats::PooledWithoutCopies);
-    let (index, positions) = RowIndex::build(sites.rows(), pilot.metric);
-    let positions = sites.locate(&positions);
-    drop(sites);
-    *rows = sample;
+    let all = std::mem::replace(rows, sample);
+    let (index, positions) = match Sites::new(&all, Repeats::PooledWithoutCopies).pooled {
+        None => RowIndex::consume(all, pilot.metric),
+        Some((pools, pool_of)) => {
+            drop(all);
+            let (index, positions) = RowIndex::consume(pools, pilot.metric);
+            (index, pool_of.into_iter().map(|pool| positions[pool as usize]).collect())
+        }
+    };
     Ok(Fitted { positions, ..fit_stored(index, plan, &global::sum_here(monitor), monitor)? })
 }
 
@@ -44,7 +48,7 @@ pub fn fit_stored(index: RowIndex, plan: &Plan, sum: &dyn Summer, monitor: &dyn 
         Search::start(&Sites::new(&sketch(&index, plan.seed)?, Repeats::Kept), None, plan, monitor)?
             .train(plan, false)?;
     let index = index.reweighted(kernels.metric.clone());
-    let exam = Exam::of_index(&index, kernels.tuning.exam_rows, plan.seed)?;
+    let exam = Exam::of_index(&index, kernels.recipe.tuning.exam_rows, plan.seed)?;
     kernels.settle(index, &exam, plan, sum, monitor)
 }
 

@@ -5,15 +5,18 @@
 //! 3. Candidates with one or two scales start from that leaf, are trained briefly, and meet the same rows.
 //! 4. The winner is given a full metric, if that does better on modules that it has not seen.
 //! 5. It is trained on a sample of modules at all scales.
-//! 6. On dense, noisy rows, a global basis goes under the local experts.
-//! 7. Held-out rows set the neighbour counts and the calibration.
+//! 6. Its noise is raised, if that clearly predicts better.
+//! 7. On dense, noisy rows, a global basis goes under the local experts.
+//! 8. Held-out rows set the neighbour counts and the calibration.
 
 mod candidates;
 mod coach;
 mod effort;
 mod global;
 mod large;
+mod marks;
 mod metric;
+mod noise;
 pub mod outliers;
 mod pilot;
 mod search;

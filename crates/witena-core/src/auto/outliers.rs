@@ -46,7 +46,7 @@ pub fn find(rows: &Rows) -> Vec<u32> {
     let offset = |place: usize| rows.target(order[place] as usize) - middles[leaf_of(place)].0;
     let size = |place: usize| offset(place).abs() / middles[leaf_of(place)].1.max(wide);
     let leans = |other: usize, towards: usize| offset(other) * offset(towards).signum() > wide;
-    let mut suspects = standing_apart((0..order.len()).map(size).collect());
+    let mut suspects = standing_apart((0..order.len()).map(size));
     // A pole or a ridge along one input has its shoulders along that input, however far off they are in others.
     let on_ridge = |&place: &usize| {
         let beside = |d: usize| {
@@ -94,9 +94,9 @@ pub fn find(rows: &Rows) -> Vec<u32> {
 }
 
 /// The places of the greatest `sizes`, down to the last clear gap.
-fn standing_apart(sizes: Vec<f64>) -> Vec<usize> {
+fn standing_apart(sizes: impl ExactSizeIterator<Item = f64>) -> Vec<usize> {
     let most = sizes.len() / RAREST;
-    let mut ranked: Vec<_> = sizes.into_iter().zip(0..).collect();
+    let mut ranked: Vec<_> = sizes.zip(0..).collect();
     let falling = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0);
     ranked.select_nth_unstable_by(most, falling).0.sort_by(falling);
     let above_gap = |&count: &usize| {

@@ -1,5 +1,6 @@
 //! A quick, rough model, with which to judge one way of turning columns into inputs against another.
 
+use super::Effort;
 use super::search::Search;
 use crate::committee::sites::{Repeats, Sites};
 use crate::expert::Process;
@@ -26,11 +27,11 @@ pub struct Pilot {
 
 impl Pilot {
     /// Fits two or more `rows`, whose targets are centred.
-    pub fn fit(rows: &Rows, seed: u64, monitor: &dyn Monitor) -> Result<Self> {
+    pub fn fit(rows: &Rows, effort: Effort, seed: u64, monitor: &dyn Monitor) -> Result<Self> {
         let used = sample(&mut stream(seed, Purpose::Pilot), &rows.positions(), MOST_ROWS);
         let some = rows.select(&used);
         let sites = Sites::new(&some, Repeats::PooledWithoutCopies);
-        let search = Search::glance(&sites, seed, monitor)?;
+        let search = Search::glance(&sites, effort, seed, monitor)?;
         let seen = used[..used.len().min(ROWS_CONDITIONED_ON)].to_vec();
         Ok(Self { process: search.rough_process().clone(), loss: search.rough_scores()?.loss, seen })
     }

@@ -8,17 +8,16 @@ use rayon::prelude::*;
 use super::coach::Coach;
 use super::effort::Recipe;
 use super::global::{self, Summer};
-use super::{Effort, Plan, candidates, metric};
-use crate::committee::held_out::{Exam, Judge, Trial, UNFIT, scores};
+use super::marks::Marks;
+use super::{Effort, Plan, candidates, metric, noise};
+use crate::committee::held_out::{Exam, Judge, Trial, UNFIT};
 use crate::committee::partition::{Module, rows_in};
 use crate::committee::rules::local::LocalRule;
 use crate::committee::sites::Sites;
 use crate::committee::start::Sampler;
 use crate::committee::training::Trained;
-use crate::committee::tuning::{Tuning, tune};
-use crate::committee::{
-    ANCHORED_DIMS, Account, Calibration, Committee, DEFAULT_MODULE_SIZE, Fitted, Members, Neighbours,
-};
+use crate::committee::tuning::tune;
+use crate::committee::{ANCHORED_DIMS, Account, Committee, DEFAULT_MODULE_SIZE, Fitted, Members, Neighbours};
 use crate::expert::Process;
 use crate::features::Axes;
 use crate::kernel::Leaf;
@@ -59,27 +58,32 @@ pub(super) struct Kernels {
     pub axes: Option<Axes>,
     metric_optimism: f64,
     module_size: usize,
-    pub tuning: Tuning,
+    pub recipe: Recipe,
 }
 
 impl Kernels {
     /// The committee on the rows of `index`, with any global basis, tuned by the `exam`. Its positions are left empty.
     pub fn settle(
-        self,
+        mut self,
         index: RowIndex,
         exam: &Exam,
         plan: &Plan,
         sum: &dyn Summer,
         monitor: &dyn Monitor,
     ) -> Result<Fitted> {
+        self.process = noise::raise(self.process, &index, exam, monitor)?;
         let (mut rule, free) = (LocalRule::new(&self.process, &index), plan.neighbours.is_none());
-        let (global, near) =
-            if free { global::choose(rule, &self.rough, sum, monitor)? } else { None }.unzip();
+        let (global, near) = if free && index.len() >= self.recipe.basis_from {
+            global::choose(rule, &self.rough, sum, monitor)?
+        } else {
+            None
+        }
+        .unzip();
 
         let anchored = free && (1..=ANCHORED_DIMS).contains(&self.metric.len());
         (rule.global, rule.anchored) = (global.as_ref(), anchored);
         let (neighbours, calibration, held_out) =
-            tune(rule, (plan.neighbours, near), self.tuning, exam, monitor)?;
+            tune(rule, (plan.neighbours, near), self.recipe.tuning, exam, monitor)?;
 
         let members = Members::on_demand(index.len(), self.module_size, plan.seed);
         let committee = Committee::new(self.process, index, members, neighbours, Some(calibration))
@@ -94,19 +98,12 @@ impl Kernels {
     }
 }
 
-/// How a kernel did on held-out rows.
-pub(super) struct Marks {
-    /// Nats per row, counting the error bars and the means alike.
-    pub loss: f64,
-    pub rmse: f64,
-}
-
 impl<'a> Search<'a> {
     /// The quickest search that gives a usable leaf.
-    pub fn glance(sites: &'a Sites<'a>, seed: u64, monitor: &'a dyn Monitor) -> Result<Self> {
+    pub fn glance(sites: &'a Sites<'a>, effort: Effort, seed: u64, monitor: &'a dyn Monitor) -> Result<Self> {
         let (coach, mut sampler) = Coach::new(sites, seed, monitor);
-        let recipe = Effort::Normal.recipe(sites.rows().len());
-        Self::around(coach.first(&mut sampler)?, coach, sampler, recipe, seed)
+        let recipe = effort.recipe(sites.rows().len());
+        Self::around(coach.first(&mut sampler, recipe.first)?, coach, sampler, recipe, seed)
     }
 
     /// Starts from what a [`glance`](Self::glance) at like rows found, or else with one.
@@ -118,8 +115,9 @@ impl<'a> Search<'a> {
     ) -> Result<Self> {
         let (coach, mut sampler) = Coach::new(sites, plan.seed, monitor);
         let recipe = plan.effort.recipe(sites.rows().len());
-        let first =
-            glanced.cloned().map_or_else(|| coach.first(&mut sampler).map(|first| first.process), Ok)?;
+        let first = glanced
+            .cloned()
+            .map_or_else(|| coach.first(&mut sampler, recipe.first).map(|first| first.process), Ok)?;
         let modules = sampler.at_all_scales(&first, recipe.rough.module_size, recipe.rough.modules);
         let rough = coach.train(&first, &modules, None, recipe.rough)?;
         Self::around(rough, coach, sampler, recipe, plan.seed)
@@ -165,7 +163,7 @@ impl<'a> Search<'a> {
             &index,
             sites,
             &positions,
-            kernels.tuning.exam_rows,
+            kernels.recipe.tuning.exam_rows,
             optimism + kernels.metric_optimism,
             plan.seed,
         )?;
@@ -203,7 +201,11 @@ impl<'a> Search<'a> {
         let stint =
             if found.is_some() && rows.dims() > ANCHORED_DIMS { recipe.polish } else { recipe.training };
         let modules = sampler.at_all_scales(start, size.min(stint.module_size), stint.modules);
-        let trained = coach.train(start, &modules, Some(Stage::Training), stint)?;
+        let mut trained = coach.train(start, &modules, Some(Stage::Training), stint)?;
+        if recipe.finer {
+            trained =
+                coach.train(&candidates::finer(&trained.process), &modules, Some(Stage::Training), stint)?;
+        }
 
         let (metric, optimism) =
             (trained.process.kernel.metric(&sampler.inputs), coach.per_observation(&trained));
@@ -224,7 +226,7 @@ impl<'a> Search<'a> {
                 axes,
                 metric_optimism,
                 module_size: size,
-                tuning: recipe.tuning,
+                recipe,
             },
             modules,
             optimism,
@@ -263,18 +265,8 @@ impl<'a> Search<'a> {
     }
 
     fn marks(&self, trained: &Trained, scattered: &[Trial], in_holes: &[Trial]) -> Marks {
-        let calibration = Calibration::fit(scattered, in_holes, 0.0);
-        let kinds =
-            [scattered, in_holes].map(|trials| scores(trials.iter().map(|t| calibration.apply(t)), 1.0));
-        let losses = kinds
-            .iter()
-            .flatten()
-            .map(|s| s.rows as f64 * 0.5 * (s.nll + s.rmse.max(f64::MIN_POSITIVE).ln()));
-        let cost = PARAMETER_COST * self.coach.per_observation(trained);
-        Marks {
-            loss: losses.sum::<f64>() / (scattered.len() + in_holes.len()) as f64 + cost,
-            rmse: kinds[0].map_or(0.0, |scores| scores.rmse),
-        }
+        let marks = Marks::of(scattered, in_holes);
+        Marks { loss: marks.loss + PARAMETER_COST * self.coach.per_observation(trained), ..marks }
     }
 }
 

@@ -93,22 +93,19 @@ impl Exam {
             (drawn, pools) = (0..count).map(|_| rng.sample(&weights)).map(|k| (drawn[k], pools[k])).unzip();
         }
         let in_holes = holes(index, &drawn, &mut rng)?;
-        let deviations: Vec<f64> = pools.iter().map(|&count| deviation(&mut rng, count)).collect();
-        let case = |(k, row): (usize, u32)| {
+        let drawn: Vec<_> =
+            drawn.into_iter().zip(pools).map(|(row, count)| (row, deviation(&mut rng, count))).collect();
+        let case = |&(row, deviation): &(u32, f64)| {
             let (rows, i) = index.locate(row)?;
             let ((count, squares), hidden) = (rows.pool(i), with_copies(index, row)?);
 
             Ok(Case {
                 row,
                 hidden: hidden.into(),
-                target: (squares > 0.0).then(|| rows.target(i) + deviations[k] * (squares / count).sqrt()),
+                target: (squares > 0.0).then(|| rows.target(i) + deviation * (squares / count).sqrt()),
             })
         };
-        Ok(Self {
-            scattered: drawn.into_par_iter().enumerate().map(case).collect::<Result<_>>()?,
-            in_holes,
-            optimism: 0.0,
-        })
+        Ok(Self { scattered: index.visit(&drawn, |own| own.0, case)?, in_holes, optimism: 0.0 })
     }
 }
 
@@ -146,13 +143,13 @@ fn with_copies(index: &RowIndex, row: u32) -> Result<Vec<u32>> {
 fn holes(index: &RowIndex, scattered: &[u32], rng: &mut ChaCha8Rng) -> Result<Vec<Case>> {
     let centres = &scattered[..scattered.len() / (SCATTERED_PER_HOLE_ROW * ROWS_PER_HOLE)];
     let sizes = HOLE_SIZES.into_iter().filter(|size| 10 * size <= index.len());
-    let ball = |(&centre, size): (&u32, usize)| {
+    let ball = |&(&centre, size): &(&u32, usize)| {
         let mut hidden = index.nearest(index.select([centre].into_iter())?.inputs(0), size, &[])?;
         hidden.sort_unstable();
         Ok(hidden.into())
     };
     let planned: Vec<_> = centres.iter().zip(sizes.cycle()).collect();
-    let balls: Vec<Arc<[u32]>> = planned.into_par_iter().map(ball).collect::<Result<_>>()?;
+    let balls: Vec<Arc<[u32]>> = index.visit(&planned, |own| *own.0, ball)?;
     let cases = |hidden: Arc<[u32]>| {
         sample(rng, &hidden, ROWS_PER_HOLE).into_iter().map(move |row| Case {
             row,
@@ -187,6 +184,11 @@ impl<'a> Judge<'a> {
         Ok(Self::Whole(rule, LeftOut::new(&posterior, monitor)?))
     }
 
+    fn rule(&self) -> &LocalRule<'a> {
+        let (Self::Local(rule, _) | Self::Whole(rule, _)) = self;
+        rule
+    }
+
     /// The trials of the scattered rows, and of those in holes.
     pub fn sit(&self, exam: &Exam, monitor: &dyn Monitor) -> Result<(Vec<Trial>, Vec<Trial>)> {
         Ok((self.run(&exam.scattered, monitor)?, self.run(&exam.in_holes, monitor)?))
@@ -194,11 +196,11 @@ impl<'a> Judge<'a> {
 
     /// A trial for each case, in order.
     pub fn run(&self, cases: &[Case], monitor: &dyn Monitor) -> Result<Vec<Trial>> {
-        cases.par_iter().with_max_len(16).map(|case| self.trial(case, monitor)).collect()
+        self.rule().index.visit(cases, |case| case.row, |case| self.trial(case, monitor))
     }
 
     fn trial(&self, case: &Case, monitor: &dyn Monitor) -> Result<Trial> {
-        let (Self::Local(rule, _) | Self::Whole(rule, _)) = self;
+        let rule = self.rule();
         let (rows, i) = rule.index.locate(case.row)?;
         let (average, (count, squares), noise) = (rows.target(i), rows.pool(i), rule.process.noise(&rows, i));
         let mut estimate = self.estimate(case, monitor)?;
@@ -241,7 +243,7 @@ impl<'a> Judge<'a> {
 
     /// What the rows that are not hidden say of the function at the case's row.
     fn estimate(&self, case: &Case, monitor: &dyn Monitor) -> Result<Estimate> {
-        let (Self::Local(rule, _) | Self::Whole(rule, _)) = self;
+        let rule = self.rule();
         let (rows, i) = rule.index.locate(case.row)?;
         match self {
             Self::Local(_, size) => rule.estimate(rows.inputs(i), *size, &case.hidden, monitor),
@@ -278,7 +280,7 @@ impl Committee {
             let trial = judge.trial(&case, monitor)?;
             Ok(self.calibration().map_or(trial.residual, |calibration| calibration.apply(&trial)))
         };
-        observations.par_iter().with_max_len(16).map(residual).collect()
+        self.index.visit(observations, |own| own.0, residual)
     }
 }
 

@@ -12,7 +12,7 @@ const OFTEN: usize = 5;
 pub(crate) struct Sites<'a> {
     pub observed: &'a Rows,
     /// The pooled rows, and which of them holds each observation; `None` if each is a row of its own.
-    pooled: Option<(Rows, Vec<u32>)>,
+    pub pooled: Option<(Rows, Vec<u32>)>,
     /// Whether most sets of repeats agree in their targets, so that one of them would give the others away.
     pub mostly_agree: bool,
 }

@@ -23,14 +23,16 @@ const LADDER_ROWS: std::ops::RangeInclusive<usize> = 24..=320;
 pub(crate) struct Tuning {
     /// Scattered rows to calibrate on. 3,000 fix the coverage of a 95% interval to ± 0.4%.
     pub exam_rows: usize,
-    /// The most rows in an expert.
+    /// The most rows in an expert, and in one that queries share and which so costs less.
     pub largest: usize,
+    pub largest_shared: usize,
     /// The share of squared error that a count may give away, per neighbour: dear experts must earn their cost.
     pub allowed_loss: f64,
 }
 
 impl Tuning {
-    pub const THOROUGH: Self = Self { exam_rows: 3000, largest: 416, allowed_loss: 1e-4 };
+    pub const THOROUGH: Self =
+        Self { exam_rows: 3000, largest: 416, largest_shared: 416, allowed_loss: 1e-4 };
 }
 
 /// The size of the local experts and their calibration, with their scores on scattered held-out rows. Either
@@ -66,9 +68,8 @@ fn choose_neighbours(
     exam: &Exam,
     monitor: &dyn Monitor,
 ) -> Result<Neighbours> {
-    // Anchored experts are shared among queries, and so cost less.
     let shared = Tuning {
-        largest: tuning.largest.max(LADDER[4]),
+        largest: tuning.largest_shared,
         allowed_loss: tuning.allowed_loss.min(Tuning::THOROUGH.allowed_loss),
         ..tuning
     };

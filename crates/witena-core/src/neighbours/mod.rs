@@ -64,14 +64,23 @@ impl RowIndex {
     /// Indexes `rows` for distances weighted by `metric`. Also returns the position of each of `rows`.
     pub fn build(rows: &Rows, metric: Vec<f64>) -> (Self, Vec<u32>) {
         let order = arrange::tree_order(rows, &metric, LEAF_ROWS);
-        let blocks: Vec<_> =
-            order.par_chunks(BLOCK_ROWS).map(|some| Block::new(rows.select(some), &metric)).collect();
-        let boxes = blocks.par_iter().flat_map_iter(|block| block.rows.bounding_box()).collect();
-        let mut index = Self::open(rows.len(), metric, boxes, Box::new(AllInMemory));
-        index.blocks = blocks.into_iter().map(OnceLock::from).collect();
-        let mut positions = vec![0; order.len()];
-        (0..).zip(order).for_each(|(position, row)| positions[row as usize] = position);
-        (index, positions)
+        let blocks = order.par_chunks(BLOCK_ROWS).map(|some| rows.select(some)).collect();
+        (Self::of_blocks(blocks, metric), arrange::inverse(&order))
+    }
+
+    /// The same without a second copy of the rows, which is a little slower.
+    pub fn consume(rows: Rows, metric: Vec<f64>) -> (Self, Vec<u32>) {
+        let positions = arrange::inverse(&arrange::tree_order(&rows, &metric, LEAF_ROWS));
+        (Self::of_blocks(arrange::deal(rows, &positions), metric), positions)
+    }
+
+    fn of_blocks(blocks: Vec<Rows>, metric: Vec<f64>) -> Self {
+        let (len, boxes) = (
+            blocks.iter().map(Rows::len).sum(),
+            blocks.par_iter().flat_map_iter(Rows::bounding_box).collect(),
+        );
+        let blocks = blocks.into_par_iter().map(|rows| Block::new(rows, &metric).into()).collect();
+        Self { blocks, ..Self::open(len, metric, boxes, Box::new(AllInMemory)) }
     }
 
     /// An index over stored blocks, from the [`metric`](Self::metric) and [`boxes`](Self::boxes) that it
@@ -118,6 +127,21 @@ impl RowIndex {
             order.sort_by_cached_key(|&place| self.home(queries[place as usize]));
         }
         order
+    }
+
+    /// What `work` makes of each of `items`. They are taken in the order of the rows that they are `near`, so that they share blocks.
+    pub fn visit<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        near: impl Fn(&I) -> u32,
+        work: impl Fn(&I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let mut order: Vec<usize> = (0..items.len()).collect();
+        order.sort_by_cached_key(|&place| near(&items[place]));
+        let each = order.into_par_iter().with_max_len(16).map(|place| Ok((place, work(&items[place])?)));
+        let mut made: Vec<(usize, T)> = each.collect::<Result<_>>()?;
+        made.sort_unstable_by_key(|own| own.0);
+        Ok(made.into_iter().map(|own| own.1).collect())
     }
 
     /// The number of rows.

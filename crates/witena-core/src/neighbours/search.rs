@@ -29,10 +29,13 @@ impl RowIndex {
         Ok(search.found.into_iter().map(|key| key as u32).collect())
     }
 
-    /// The position of the row nearest to `inputs`, if it has exactly those.
-    pub fn row_at(&self, inputs: &[f64]) -> Result<Option<u32>> {
-        let nearest = self.nearest(inputs, 1, &[])?;
-        Ok((self.select(nearest.iter().copied())?.points() == [inputs]).then(|| nearest[0]))
+    /// For each of `points`, the position of a row that has exactly those inputs, if there is one.
+    pub fn rows_at(&self, points: &[&[f64]]) -> Result<Vec<Option<u32>>> {
+        let find = |&point: &&[f64]| {
+            let nearest = self.nearest(point, 1, &[])?;
+            Ok((self.select(nearest.iter().copied())?.points() == [point]).then(|| nearest[0]))
+        };
+        self.visit(points, |point| (self.home(point) * BLOCK_ROWS) as u32, find)
     }
 
     /// The block that a search for `query` reaches first.

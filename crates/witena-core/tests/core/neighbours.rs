@@ -22,7 +22,9 @@ proptest! {
         let metric: Vec<f64> = (0..dims).map(|d| 1.0 / (1.0 + d as f64)).collect();
         let (index, positions) = RowIndex::build(&table, metric.clone());
         let arranged = index.all_rows().unwrap();
-        prop_assert_eq!(arranged.select(&positions), table);
+        prop_assert_eq!(&arranged.select(&positions), &table);
+        let (consumed, places) = RowIndex::consume(table, metric.clone());
+        prop_assert_eq!((&consumed.all_rows().unwrap(), consumed.boxes(), places), (&arranged, index.boxes(), positions));
 
         let query: Vec<f64> = rows(1, dims, !seed).inputs(0).iter().map(|x| 1.5 * x + offset).collect();
         let distance = |position: &u32| {

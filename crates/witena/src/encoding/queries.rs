@@ -246,6 +246,11 @@ impl<'a> Queries<'a> {
         each.reduce(|a, b| Novelty { variance: a.variance + b.variance, stretch: a.stretch.max(b.stretch) })
     }
 
+    /// The inputs in which a row has an unseen level.
+    pub fn unseen(&self, row: usize) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(move |&d| self.is_unseen(d, row))
+    }
+
     fn is_category(&self, d: usize) -> bool {
         self.encoder.0[d].encoding.form.categories().is_some()
     }

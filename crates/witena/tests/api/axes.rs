@@ -2,7 +2,7 @@
 
 use witena::{Bundle, Effort, Method, Silent, UpdateSettings};
 
-use crate::support::{Data, assert_all_close, settings, with};
+use crate::support::{Data, assert_all_close, settings, waves, with};
 
 /// Varies along one diagonal of six inputs.
 fn ridge(x: &[f64]) -> f64 {
@@ -39,6 +39,16 @@ fn noise_gets_no_gain_from_axes_and_keeps_its_coverage() {
     let draw = |rows, seed| Data::draw(rows, 12, seed, 1.0, |x| x[0]);
     let scores = draw(3200, 0).fit(&settings(Method::Auto)).score(&draw(3000, 1).table()).unwrap();
     assert!(scores.rmse < 1.03 && (0.93..0.97).contains(&scores.coverage), "{scores:?}");
+}
+
+#[test]
+fn the_best_effort_adds_a_third_scale_that_is_saved() {
+    let (data, fresh) = (Data::draw(3000, 2, 0, 0.05, waves), Data::draw(200, 2, 1, 0.0, waves));
+    let model = Bundle::from(data.fit(&with(Method::Auto, |settings| settings.effort = Effort::Best)));
+    let reopened = Bundle::from_bytes(model.to_bytes().unwrap()).unwrap();
+    assert_eq!(reopened[0].predict(&fresh.table()).unwrap(), model[0].predict(&fresh.table()).unwrap());
+    assert_eq!(reopened[0].components(&fresh.table(), &Default::default(), &Silent).unwrap().terms.len(), 3);
+    assert!(fresh.rmse(&model[0]) < 0.01, "{}", fresh.rmse(&model[0]));
 }
 
 #[test]

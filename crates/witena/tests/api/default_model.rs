@@ -84,3 +84,12 @@ fn thirty_inputs_that_each_matter_alone_get_curves() {
     assert!((predictions.mean[0] - model.summary().trend.level).abs() < 0.1);
     assert!(predictions.sd[0] > model.summary().target_spread.sd);
 }
+
+#[test]
+fn exact_zeros_do_not_make_the_mean_follow_the_noise_elsewhere() {
+    let truth = |x: &[f64]| (x[0] - 0.5).max(0.0) * (1.0 + x[1]);
+    let data = Data::draw_with(6000, 4, 0, |x, z| truth(x) + if x[0] > 0.7 { z } else { 0.0 });
+    let error = Data::draw(2000, 4, 1, 0.0, truth).rmse(&data.fit(&settings(Method::Auto)));
+    // The noise has a root mean square of 0.55.
+    assert!(error < 0.1, "{error}");
+}

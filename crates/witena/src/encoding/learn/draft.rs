@@ -9,7 +9,7 @@ use super::Learner;
 use crate::encoding::gaps::Gaps;
 use crate::encoding::training::Training;
 use crate::encoding::{Addition, Categories, Form, names};
-use crate::{Input, Method, Monitor, Result};
+use crate::{Input, Method, Monitor, Result, Settings};
 
 /// Rows that show a column's tails, for a warp.
 const SURVEYED_ROWS: usize = 2048;
@@ -20,20 +20,24 @@ const COMPARED_CELLS: usize = 1 << 24;
 
 impl<'a> Learner<'a> {
     /// Learns all that needs no pilot.
-    pub fn draft(
-        training: Training<'a>,
-        method: Method,
-        seed: u64,
-        monitor: &'a dyn Monitor,
-    ) -> Result<Self> {
+    pub fn draft(training: Training<'a>, settings: &Settings, monitor: &'a dyn Monitor) -> Result<Self> {
+        let (method, effort, seed) = (settings.effective_method(), settings.effort, settings.seed);
         let all: Vec<u32> = (0..training.rows() as u32).collect();
         let surveyed = sample(
             &mut stream(seed, Purpose::Survey),
             &all,
             if method == Method::Auto { SURVEYED_ROWS } else { COMPARED_ROWS },
         );
-        let mut learner =
-            Self { training, method, seed, monitor, surveyed, factors: Vec::new(), left_out: Vec::new() };
+        let mut learner = Self {
+            training,
+            method,
+            effort,
+            seed,
+            monitor,
+            surveyed,
+            factors: Vec::new(),
+            left_out: Vec::new(),
+        };
         let sorted: Vec<Vec<f64>> = learner
             .training
             .columns

@@ -9,7 +9,7 @@ use witena_core::{Extras, Rows};
 
 use super::training::Training;
 use super::{Addition, Encoder};
-use crate::{Method, Monitor};
+use crate::{Effort, Method, Monitor};
 
 /// Raw rows on which the inputs' effects are measured.
 const SAMPLED_ROWS: usize = 256;
@@ -18,6 +18,7 @@ const SAMPLED_ROWS: usize = 256;
 pub(crate) struct Learner<'a> {
     pub training: Training<'a>,
     method: Method,
+    effort: Effort,
     seed: u64,
     monitor: &'a dyn Monitor,
     /// Rows drawn at random.

@@ -108,7 +108,7 @@ impl Learner<'_> {
     }
 
     fn pilot(&self, without: Option<usize>) -> Result<Pilot> {
-        Ok(Pilot::fit(&self.centred_rows(without), self.seed, self.monitor)?)
+        Ok(Pilot::fit(&self.centred_rows(without), self.effort, self.seed, self.monitor)?)
     }
 
     /// Whether an input is a whole number that goes up by one from each of the table's rows to the next.

@@ -1,17 +1,14 @@
-"""Arrays and data frames as the native module takes them: column names, and doubles or an Arrow table."""
+"""Data frames as the native module takes them: column names, and an Arrow table."""
 
 import sys
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from sklearn.utils import check_array
 
 from witena.exceptions import DataError
 
+# Some columns' names, and doubles or an Arrow table.
 Part: TypeAlias = tuple[list[str], Any]
-
-# Gaps are welcome, and the native module names the row of any infinity.
-ARRAY_CHECKS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
 
 
 class Frame(NamedTuple):
@@ -75,32 +72,3 @@ def _for_arrow(column: Any) -> Any:
     if isinstance(kind, np.dtype) and (kind.kind == "f" or not kind.isnative):
         return column.astype(np.float64)
     return column
-
-
-def unmasked(values: Any) -> Any:
-    """A masked array's hidden values become gaps."""
-    return (
-        np.ma.filled(values.astype(np.float64), np.nan) if isinstance(values, np.ma.MaskedArray) else values
-    )
-
-
-def aligned(array: Any) -> Any:
-    return array if array.flags.aligned else array.copy()
-
-
-def columns_of(values: Any, what: str) -> Any:
-    """One or more columns of numbers, such as `y`, as a matrix."""
-    # scikit-learn would take a missing time for a huge negative number.
-    if not isinstance(values, list) and np.asarray(values).dtype.kind in "mM":
-        raise DataError(f"{what} holds dates or durations; give it as numbers, in a unit of your choice")
-    array = check_array(unmasked(values), ensure_2d=False, input_name=what, **ARRAY_CHECKS)
-    return aligned(array.reshape(len(array), -1))
-
-
-def labels_of(values: Any) -> Any:
-    """A number for each different value, as a matrix of one column. A missing value is a gap."""
-    # It takes a while to import, and arrays need it for nothing else.
-    import pyarrow
-
-    codes = pyarrow.array(np.asarray(values).ravel(), from_pandas=True).dictionary_encode().indices
-    return codes.to_numpy(zero_copy_only=False).astype(np.float64).reshape(-1, 1)
