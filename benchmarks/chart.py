@@ -29,7 +29,9 @@ def results() -> dict[str, dict[str, tuple[float, float]]]:
 
 
 def panel(axes: Any, table: str, runs: dict[str, tuple[float, float]]) -> None:
-    axes.plot(*zip(*map(runs.get, OURS), strict=True), "o-", color="#0072b2", label="witena: fast, normal, best")
+    axes.plot(
+        *zip(*map(runs.get, OURS), strict=True), "o-", color="#0072b2", label="witena: fast, normal, best"
+    )
     for peer, (marker, colour) in PEERS.items():
         axes.plot(*runs.get(peer, ([], [])), marker, color=colour, label=peer)
     axes.set(title=table, xscale="log", xlim=(0.15, 400), xlabel="seconds")

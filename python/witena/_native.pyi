@@ -6,13 +6,14 @@ from typing import Any, ClassVar, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["VERSION", "Blueprint", "Kernel", "Models", "run_command"]
+__all__ = ["VERSION", "Blueprint", "Kernel", "Models", "run_command", "write_whole"]
 
 _Parts: TypeAlias = Sequence[tuple[Sequence[str], object]]
 _Options: TypeAlias = dict[str, Any]
 
 VERSION: str
 
+def write_whole(path: str | PathLike[str], bytes: bytes) -> None: ...
 def run_command(arguments: Sequence[str]) -> int: ...
 
 @final

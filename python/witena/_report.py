@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from html import escape
 from os import PathLike
-from pathlib import Path
+
+from witena._native import write_whole
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class Report:
     html: str = field(repr=False)
 
     def save(self, path: str | PathLike[str]) -> None:
-        Path(path).write_bytes(self.html.encode())
+        write_whole(path, self.html.encode())
 
     def _repr_html_(self) -> str:
         # A frame of its own keeps the page's styles and the notebook's apart.

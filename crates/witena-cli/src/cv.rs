@@ -1,11 +1,12 @@
 //! `witena cv`
 
 use clap::Args;
-use witena::{CrossValidation, Folds, PredictSettings};
+use witena::{CrossValidation, Folds};
 
 use crate::console::Console;
 use crate::failure::Outcome;
 use crate::format::{grid, number};
+use crate::queries::Interval;
 use crate::training::{Training, trimmed};
 use crate::{describe, json};
 
@@ -32,9 +33,8 @@ pub struct Cv {
     /// Leave out each row in turn, in closed form, with the hyperparameters, mean and encoding of all rows
     #[arg(long)]
     loo: bool,
-    /// The share of new observations that an interval is meant to hold
-    #[arg(long, default_value_t = PredictSettings::default().level)]
-    level: f64,
+    #[command(flatten)]
+    interval: Interval,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -52,7 +52,9 @@ impl Cv {
         let mut found = Vec::new();
         for own in settings.for_each_target(&table, &targets)? {
             console.notify(
-                &found.push_mut(witena::cross_validate(&table, &own, &folds, self.level, console)?).notices,
+                &found
+                    .push_mut(witena::cross_validate(&table, &own, &folds, self.interval.level, console)?)
+                    .notices,
             );
         }
         if self.json {
@@ -65,8 +67,11 @@ impl Cv {
     }
 
     fn text(&self, CrossValidation { scores, folds: each, .. }: &CrossValidation, folds: &Folds) -> String {
-        let all =
-            format!("{}\n{}", describe::folds(folds, each.len()).1, describe::scores(scores, self.level));
+        let all = format!(
+            "{}\n{}",
+            describe::folds(folds, each.len()).1,
+            describe::scores(scores, self.interval.level)
+        );
         if !(1..=MOST_FOLDS_SHOWN).contains(&each.len()) {
             return all;
         }

@@ -6,7 +6,7 @@ use witena::{Model, Notice, PredictSettings, Predictions, Table};
 use crate::console::Console;
 use crate::failure::Outcome;
 use crate::output::Output;
-use crate::queries::Queries;
+use crate::queries::{Interval, Queries};
 
 #[derive(Debug, Args)]
 pub struct Predict {
@@ -19,6 +19,8 @@ pub struct Predict {
     #[arg(long)]
     components: bool,
     #[command(flatten)]
+    interval: Interval,
+    #[command(flatten)]
     queries: Queries,
 }
 
@@ -27,7 +29,7 @@ type Columns = Vec<(String, Vec<f64>)>;
 
 impl Predict {
     pub fn run(&self, console: &Console) -> Outcome {
-        let (job, mut names) = (self.queries.open(console)?, Vec::new());
+        let (job, mut names) = (self.queries.open(self.interval.level, console)?, Vec::new());
         let ask = |model: &Model, table: &Table, settings: &PredictSettings| {
             self.columns(model, table, settings, console)
         };

@@ -25,9 +25,7 @@ pub struct Queries {
     pub model: PathBuf,
     /// A table with the model's inputs among its columns; - for standard input
     pub table: PathBuf,
-    /// The share of new observations that an interval is meant to hold
-    #[arg(long, default_value_t = PredictSettings::default().level, allow_negative_numbers = true)]
-    pub level: f64,
+
     /// How a committee predicts [default: as it was fitted]
     #[arg(long)]
     rule: Option<Rule>,
@@ -36,6 +34,13 @@ pub struct Queries {
     query_size: Option<usize>,
     #[command(flatten)]
     reading: TableOptions,
+}
+
+#[derive(Debug, Args)]
+pub struct Interval {
+    /// The share of new observations that an interval is meant to hold
+    #[arg(long, default_value_t = PredictSettings::default().level, allow_negative_numbers = true)]
+    pub level: f64,
 }
 
 /// An open model and table.
@@ -47,8 +52,8 @@ pub struct Job {
 
 impl Queries {
     /// Opens both, and checks that the table has the model's inputs.
-    pub fn open(&self, console: &Console) -> Outcome<Job> {
-        let mut settings = PredictSettings::at_level(self.level);
+    pub fn open(&self, level: f64, console: &Console) -> Outcome<Job> {
+        let mut settings = PredictSettings::at_level(level);
         (settings.rule, settings.query_size) = (self.rule, self.query_size);
         settings.validate()?;
         let models = Bundle::load(&self.model)?;

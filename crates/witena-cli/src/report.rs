@@ -1,6 +1,5 @@
 //! `witena report`
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -53,6 +52,5 @@ pub fn write(models: &[Model], table: Option<&Table>, path: &Path, console: &Con
     if path == "-" {
         return console.print(page.html);
     }
-    let mut file = OutputFile::create(path).map_err(Failure::writing(Some(path)))?;
-    file.write_all(page.html.as_bytes()).and_then(|()| file.commit()).map_err(Failure::writing(Some(path)))
+    OutputFile::write_whole(path, page.html.as_bytes()).map_err(Failure::writing(Some(path)))
 }

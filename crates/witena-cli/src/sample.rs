@@ -29,7 +29,7 @@ impl Sample {
     pub fn run(&self, console: &Console) -> Outcome {
         let mut settings = DrawSettings::new(self.draws);
         settings.validate()?;
-        let job = self.queries.open(console)?;
+        let job = self.queries.open(settings.predict.level, console)?;
         (settings.latent, settings.seed, settings.predict) = (self.latent, self.seed, job.settings.clone());
         let names = job
             .models

@@ -7,7 +7,7 @@ use witena::{Model, PredictSettings, ScoreSheet, Table};
 use crate::console::Console;
 use crate::describe;
 use crate::failure::Outcome;
-use crate::queries::Queries;
+use crate::queries::{Interval, Queries};
 
 #[derive(Debug, Args)]
 pub struct Score {
@@ -15,12 +15,14 @@ pub struct Score {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    interval: Interval,
+    #[command(flatten)]
     queries: Queries,
 }
 
 impl Score {
     pub fn run(&self, console: &Console) -> Outcome {
-        let mut job = self.queries.open(console)?;
+        let mut job = self.queries.open(self.interval.level, console)?;
         let (header, models) = (job.reader.empty_table(), job.models.clone());
         models.iter().try_for_each(|model| model.targets(&header).map(drop))?;
         let mut sheets = vec![ScoreSheet::default(); models.len()];
@@ -46,7 +48,7 @@ impl Score {
         } else {
             console.print(describe::by_target(
                 &models.targets(),
-                scores.iter().map(|scores| describe::scores(scores, self.queries.level)),
+                scores.iter().map(|scores| describe::scores(scores, self.interval.level)),
             ))
         }
     }

@@ -6,7 +6,7 @@ use witena::{Goal, Predictions};
 use crate::console::Console;
 use crate::failure::Outcome;
 use crate::output::Output;
-use crate::queries::Queries;
+use crate::queries::{Interval, Queries};
 
 #[derive(Debug, Args)]
 pub struct Suggest {
@@ -22,12 +22,14 @@ pub struct Suggest {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
+    interval: Interval,
+    #[command(flatten)]
     queries: Queries,
 }
 
 impl Suggest {
     pub fn run(&self, console: &Console) -> Outcome {
-        let job = self.queries.open(console)?;
+        let job = self.queries.open(self.interval.level, console)?;
         let models = job.models.clone();
         let model = models.of_target(self.target.as_deref())?;
         let names = Predictions::NAMES

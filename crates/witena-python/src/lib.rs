@@ -11,6 +11,8 @@ mod work;
 #[pyo3::pymodule]
 mod _native {
     use std::ffi::OsString;
+    use std::io::Error;
+    use std::path::PathBuf;
 
     use pyo3::prelude::*;
 
@@ -23,6 +25,13 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Writes a file that appears whole or not at all.
+    #[pyfunction]
+    fn write_whole(path: PathBuf, bytes: &[u8]) -> PyResult<()> {
+        let named = |cause: Error| Error::new(cause.kind(), format!("{}: {cause}", path.display()));
+        Ok(witena_table::OutputFile::write_whole(&path, bytes).map_err(named)?)
+    }
 
     /// Runs the command line, and returns its exit status.
     #[pyfunction]

@@ -43,6 +43,12 @@ impl OutputFile {
         })
     }
 
+    /// Writes a file that holds just `bytes`.
+    pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let mut file = Self::create(path)?;
+        file.write_all(bytes).and_then(|()| file.commit())
+    }
+
     /// Puts the finished file in place.
     pub fn commit(self) -> io::Result<()> {
         match self.0 {

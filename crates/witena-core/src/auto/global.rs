@@ -129,7 +129,7 @@ fn spread(end: usize, count: usize) -> impl IndexedParallelIterator<Item = usize
 }
 
 fn spread_rows(index: &RowIndex, count: usize) -> Result<Rows> {
-    index.select(spread(index.len(), count).map(|row| row as u32).collect::<Vec<_>>().into_iter())
+    index.gather(&spread(index.len(), count).map(|row| row as u32).collect::<Vec<_>>())
 }
 
 /// The variance of the targets within half a block.

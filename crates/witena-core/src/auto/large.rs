@@ -58,14 +58,11 @@ fn sketch(index: &RowIndex, seed: u64) -> Result<Rows> {
     let thinned = blocks
         .flat_map(|block| (block * BLOCK_ROWS..index.len().min((block + 1) * BLOCK_ROWS)).step_by(step));
     let mut positions: Vec<u32> = thinned.map(|row| row as u32).collect();
-    for centre in sample_below(&mut stream(seed, Purpose::Pilot), index.len(), PATCHES.0) {
-        positions.extend(index.nearest(
-            index.select([centre as u32].into_iter())?.inputs(0),
-            PATCHES.1,
-            &[],
-        )?);
-    }
+    let centres = sample_below(&mut stream(seed, Purpose::Pilot), index.len(), PATCHES.0);
+    let patch =
+        |&centre: &usize| index.nearest(index.select([centre as u32].into_iter())?.inputs(0), PATCHES.1, &[]);
+    positions.extend(index.visit(&centres, |&centre| centre as u32, patch)?.concat());
     positions.sort_unstable();
     positions.dedup();
-    index.select(positions.into_iter())
+    index.gather(&positions)
 }

@@ -195,6 +195,23 @@ impl RowIndex {
         Ok(Rows::with_extras(self.metric.len(), extras, values))
     }
 
+    /// The same for sorted `positions`, of which there must be some. It is threaded, and keeps no block that it had to read.
+    pub(crate) fn gather(&self, positions: &[u32]) -> Result<Rows> {
+        let size = BLOCK_ROWS as u32;
+        let of_block = |own: &[u32]| {
+            Ok(self
+                .rows_of((own[0] / size) as usize)?
+                .select(&own.iter().map(|row| row % size).collect::<Vec<_>>()))
+        };
+        let parts: Vec<Rows> =
+            positions.par_chunk_by(|a, b| a / size == b / size).map(of_block).collect::<Result<_>>()?;
+        Ok(Rows::with_extras(
+            self.metric.len(),
+            parts[0].extras(),
+            parts.iter().flat_map(Rows::values).copied().collect(),
+        ))
+    }
+
     /// The rows of the block that holds `position`, and its place among them.
     pub(crate) fn locate(&self, position: u32) -> Result<(Held<'_>, usize)> {
         Ok((self.block(position as usize / BLOCK_ROWS)?, position as usize % BLOCK_ROWS))

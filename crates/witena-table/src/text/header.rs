@@ -40,6 +40,12 @@ pub(super) fn separator(text: &[u8], expected: &[String]) -> u8 {
             })
         }),
     };
+    let possible = |separator: &u8| header.is_none_or(|line| parts(lines[line], *separator));
+    let possible: Vec<u8> = known.into_iter().filter(possible).collect();
+    // The sniffer takes longer to start than a small table takes to fit.
+    if let [only] = possible[..] {
+        return only;
+    }
     let mut sample = String::new();
     for line in &lines[header.unwrap_or(0)..] {
         if sample.len() < SNIFFED_BYTES {
@@ -47,10 +53,11 @@ pub(super) fn separator(text: &[u8], expected: &[String]) -> u8 {
         }
     }
     let sniffed = Sniffer::new().sniff_bytes(sample.as_bytes()).map(|found| found.dialect.delimiter);
-    let possible = |separator: &u8| {
-        known.contains(separator) && header.is_none_or(|line| parts(lines[line], *separator))
-    };
-    sniffed.into_iter().chain(known).find(possible).unwrap_or(b',')
+    sniffed
+        .ok()
+        .filter(|separator| possible.contains(separator))
+        .or(possible.first().copied())
+        .unwrap_or(b',')
 }
 
 fn is_among(cell: &str, expected: &[String]) -> bool {
