@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingRegressor
 
 import measure
 import witena
+from common import booster
 from generate import Numbers
 
 SHAPES = [f"{10**power}x{dims}" for dims, top in [(3, 6), (40, 5)] for power in range(2, top + 1)]
@@ -94,7 +94,7 @@ def through_python(
 
 
 def boosting(saved: Path, train: tuple[Numbers, Numbers], x: Numbers) -> dict[str, float]:
-    model = HistGradientBoostingRegressor(max_iter=2000, early_stopping=True, random_state=0)
+    model = booster()
     seconds = least({"fit": partial(model.fit, *train)})
     saved.write_bytes(pickle.dumps(model))
     return seconds | least(

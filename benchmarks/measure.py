@@ -1,6 +1,6 @@
 """Running a command for its JSON, its time and its peak memory.
 
-A child's peak memory starts from its parent's, so whoever imports this must stay small: no NumPy.
+A child's peak memory starts from its parent's, so a script that reports it must stay small: no NumPy.
 """
 
 import csv

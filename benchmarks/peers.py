@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 import gpboost
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
+from common import booster, scores
 from generate import Numbers
 
 
@@ -28,7 +28,7 @@ class Answer:
 
 def boosting(x: Numbers, y: Numbers, queries: Numbers) -> Answer:
     """Its error bar is one variance for all rows, from the rows that early stopping validates on."""
-    model = HistGradientBoostingRegressor(max_iter=2000, early_stopping=True, random_state=0).fit(x, y)
+    model = booster().fit(x, y)
     # The validation score is minus half the mean squared error.
     return Answer(model.predict(queries), np.full(len(queries), -2 * model.validation_score_[-1]))
 
@@ -85,14 +85,6 @@ def exact(x: Numbers, y: Numbers, queries: Numbers) -> Answer:
     return Answer(mean, sd**2, model.log_marginal_likelihood_value_)
 
 
-def scores(error: Numbers, variance: Numbers) -> dict[str, float]:
-    return {
-        "rmse": float(np.sqrt(np.mean(error**2))),
-        "nll": float(np.mean(np.log(2 * np.pi * variance) + error**2 / variance) / 2),
-        "coverage": float(np.mean(error**2 <= 1.959964**2 * variance)),
-    }
-
-
 def read(path: str) -> tuple[Numbers, Numbers]:
     with gzip.open(path, "rt") as file:
         target = file.readline().strip().split(",").index("y")
@@ -105,8 +97,9 @@ def main(peer: str, train: str, test: str) -> None:
     (x, y), (queries, truth) = read(train), read(test)
     centre, scale = x.mean(axis=0), np.where(x.std(axis=0) > 0, x.std(axis=0), 1)
     fit = {"boosting": boosting, "vecchia": vecchia, "svgp": svgp, "exact": exact}[peer]
+    # Imports are not timed.
+    booster()
     if peer == "svgp":
-        # Its import takes seconds, which are not to be timed.
         import gpytorch  # noqa: F401
 
     started = time.perf_counter()

@@ -1,7 +1,7 @@
 """Large tables, dense queries and a cluster: `scale.py FOLDER [PART ...]`.
 
-The parts are basis, rows, etopo5, grid and cluster. Whatever needs NumPy is a job of `scale_jobs.py`, so that
-this process stays small. These variables are read:
+The parts are basis, rows, etopo5, grid, cluster and oversized. Whatever needs NumPy is a job of
+`scale_jobs.py`, so that this process stays small. These variables are read:
 
 - ETOPO5: the path of `etopo5.cdf`, from Debian's ferret-datasets.
 - SATELLITE: the path of `satellite-train.csv.gz`. `benchmarks/run --data` sets it.

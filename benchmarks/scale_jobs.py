@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from common import booster, scores
 from generate import Numbers, friedman, waves
 
 Result: TypeAlias = dict[str, Any]
@@ -50,15 +51,6 @@ def draw(dims: int, rows: int, truth: Callable[[Numbers], Numbers], noise: float
     rng = np.random.default_rng(seed)
     x = rng.random((dims, rows))
     return pd.DataFrame(x.T).add_prefix("x").assign(y=truth(x) + noise * rng.standard_normal(rows))
-
-
-def scores(truth: Any, mean: Any, sd: Any) -> Result:
-    error, sd = np.asarray(truth) - np.asarray(mean), np.asarray(sd)
-    return {
-        "rmse": float(np.sqrt(np.mean(error**2))),
-        "nll": float(np.mean(np.log(2 * np.pi * sd**2) + (error / sd) ** 2) / 2),
-        "coverage": float(np.mean(np.abs(error) <= 1.96 * sd)),
-    }
 
 
 def table(path: str, dims: str, rows: str, noise: str, seed: str) -> Result:
@@ -114,7 +106,7 @@ def basis(name: str, rows: str, queries: str) -> Result:
     model.fit(train, target)
     seconds = time.perf_counter() - started
     mean, sd = model.predict(test, return_std=True, latent=True)
-    return scores(test["y"], mean, sd) | {
+    return scores(test["y"] - mean, sd**2) | {
         "seconds": seconds,
         "noise": noise,
         "bumps": model.info_["global_basis"],
@@ -122,15 +114,11 @@ def basis(name: str, rows: str, queries: str) -> Result:
 
 
 def boosting(train: str, test: str) -> Result:
-    from sklearn.ensemble import HistGradientBoostingRegressor
-
-    started = time.perf_counter()
+    model, started = booster(), time.perf_counter()
     rows, queries = pd.read_parquet(train), pd.read_parquet(test)
     target, truth = rows.pop("y"), queries.pop("y")
-    model = HistGradientBoostingRegressor(max_iter=2000, early_stopping=True, random_state=0).fit(
-        rows, target
-    )
-    rmse = scores(truth, model.predict(queries), 1)["rmse"]
+    model.fit(rows, target)
+    rmse = scores(truth - model.predict(queries), np.ones(1))["rmse"]
     return {"seconds": time.perf_counter() - started, "rmse": rmse}
 
 
@@ -175,7 +163,9 @@ def alone(train: str, test: str) -> Result:
     fitted = time.perf_counter()
     queries = pd.read_parquet(test)
     mean, sd = model.predict(queries, return_std=True)
-    return {"fit": fitted - started, "predict": time.perf_counter() - fitted} | scores(queries["y"], mean, sd)
+    return {"fit": fitted - started, "predict": time.perf_counter() - fitted} | scores(
+        queries["y"] - mean, sd**2
+    )
 
 
 def import_witena() -> None:
@@ -205,7 +195,11 @@ def cluster(train: str, test: str, folder: str, workers: str, memory_limit: str 
         times = {"fit": fitted - started, "predict": time.perf_counter() - fitted}
         restarted = len(addresses - set(client.nthreads()))
     return (
-        times | scores(pd.read_parquet(test)["y"], found["y_mean"], found["y_sd"]) | {"restarted": restarted}
+        times
+        | scores(
+            pd.read_parquet(test)["y"].to_numpy() - found["y_mean"].to_numpy(), found["y_sd"].to_numpy() ** 2
+        )
+        | {"restarted": restarted}
     )
 
 

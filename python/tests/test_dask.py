@@ -105,6 +105,13 @@ def test_predictions_are_the_models_own(client, flat):
         )
 
 
+def test_workers_read_queries_as_the_estimator_does(client, flat):
+    model = witena.load(flat[2]).set_params(decimal="comma")
+    queries = pd.DataFrame({"x0": ["1,000", "1,001"], "x1": [0.2, 0.4]})
+    found = witena.dask.predict(model, parted(queries, 1)).compute()
+    np.testing.assert_array_equal(found["y_mean"], model.predict(queries.assign(x0=[1, 1.001])))
+
+
 def test_the_command_and_load_open_the_folder(flat, tmp_path):
     table, model, folder = flat
     table[:20].to_csv(tmp_path / "q.csv", index=False)

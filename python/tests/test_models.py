@@ -155,3 +155,11 @@ def test_bad_cells_and_files_are_named(waves, tmp_path):
     (tmp_path / "m").write_bytes((tmp_path / "m").read_bytes()[:-9])
     with pytest.raises(witena.ModelFileError, match="cut off"):
         witena.load(tmp_path / "m")
+
+
+def test_score_leaves_out_rows_with_no_target():
+    x = np.linspace(0, 5, 40).reshape(-1, 1)
+    y = np.sin(x[:, 0]) + np.tile([0.2, -0.2], 20)
+    model, known = witena.Regressor().fit(x, y), np.arange(40) % 7 > 0
+    expected = 1 - np.mean((y - model.predict(x))[known] ** 2) / y[known].var()
+    assert model.score(x, np.where(known, y, np.nan)) == pytest.approx(expected)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from witena._arrays import ARRAY_CHECKS, aligned, columns_of, unmasked
@@ -138,6 +139,15 @@ class Predictor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         found, notices = self._models.predict(parts, self._query_options() | {"level": level})
         warn(notices)
         return by_row(found[:, LOWER]), by_row(found[:, UPPER])
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R² in the rows that have a target, averaged over any several targets."""
+        truths, means = columns_of(y, "y"), self.predict(X)
+        check_consistent_length(truths, means, sample_weight)
+        weights = np.ones(len(truths)) if sample_weight is None else np.asarray(sample_weight)
+        each = zip(truths.T, means.reshape(len(truths), -1).T, ~np.isnan(truths.T), strict=True)
+        scores = [r2_score(own[has], mean[has], sample_weight=weights[has]) for own, mean, has in each]
+        return float(np.mean(scores))
 
     def evaluate(
         self, X: Any, y: ArrayLike, level: float = 0.95, *, noise_sd: ArrayLike | None = None

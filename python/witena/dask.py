@@ -108,11 +108,14 @@ def predict(
     _check_frame(frame)
     source = Path(model).absolute() if isinstance(model, str | PathLike) else None
     estimator = model if isinstance(model, Estimator) else load(model)
-    meta = _predict(estimator, frame._meta, level)
+    options = estimator._query_options() | {"level": level}
+    meta = _predict(estimator, frame._meta, options)
     source = source or estimator._models.folder()
     about = estimator._models.info()
     shared = dask.delayed(_workers.Parcel(estimator), traverse=False) if source is None else (source, about)
-    found = frame.map_partitions(_predict_shared, shared, level, meta=meta)
+    found = frame.map_partitions(
+        _predict_shared, shared, dask.delayed(_workers.Parcel(options), traverse=False), meta=meta
+    )
     return found if client is None else client.persist(found)
 
 
@@ -173,13 +176,14 @@ def _open(path: Path, about: str) -> Estimator:
     return estimator
 
 
-def _predict_shared(part: Any, shared: Any, level: float) -> Any:
-    return _predict(shared.content if isinstance(shared, _workers.Parcel) else _open(*shared), part, level)
+def _predict_shared(part: Any, shared: Any, options: _workers.Parcel) -> Any:
+    return _predict(
+        shared.content if isinstance(shared, _workers.Parcel) else _open(*shared), part, options.content
+    )
 
 
-def _predict(estimator: Estimator, part: Any, level: float) -> Any:
-    options = estimator._query_options() | _workers.own_threads() | {"level": level}
-    found, notices = estimator._models.predict(estimator._queries(part), options)
+def _predict(estimator: Estimator, part: Any, options: dict[str, Any]) -> Any:
+    found, notices = estimator._models.predict(estimator._queries(part), options | _workers.own_threads())
     warn(notices)
     names = [f"{info['target']}_{kind}" for info in estimator._infos for kind in PREDICTIONS]
     return pd.DataFrame(found.reshape(len(names), len(part)).T, columns=names, index=part.index)

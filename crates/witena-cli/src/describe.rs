@@ -15,12 +15,12 @@ pub fn summary(model: &Model) -> String {
     sections.extend(columns(model));
     sections.extend(model.basis().and_then(search));
     if let Some(held_out) = &summary.account.held_out {
-        sections.push(format!(
-            "On training rows held out one at a time{} (the sd of {target} is {})\n{}",
-            if summary.added_rows > 0 { ", before any were added" } else { "" },
-            number(summary.target_spread.sd),
-            scores(held_out, PredictSettings::default().level)
-        ));
+        let remark = match summary.added_rows {
+            0 => format!(" (the sd of {target} is {})", number(summary.target_spread.sd)),
+            _ => ", before any were added".into(),
+        };
+        let scores = scores(held_out, PredictSettings::default().level);
+        sections.push(format!("On training rows held out one at a time{remark}\n{scores}"));
     }
     if !summary.inputs.is_empty() {
         sections.push(format!("Which inputs matter\n{}", importance(model)));

@@ -45,7 +45,7 @@ impl Fit {
         settings.validate()?;
         check_output(&self.output, &[&self.training.table])?;
         if let Some(page) = &self.report {
-            check_output(page, &[&self.training.table, &self.output])?;
+            report::check(page, &[&self.training.table, &self.output])?;
             if std::path::absolute(page).ok() == std::path::absolute(&self.output).ok() {
                 return Err(Failure::Usage(format!(
                     "{}: the report would replace the model",

@@ -55,7 +55,10 @@ impl Output {
         };
         refuse_overwriting(path, &[&queries.model, &queries.table])?;
         let format = Format::of(path).ok_or_else(|| {
-            Failure::Usage(format!("{}: predictions are written as CSV, TSV or Parquet", path.display()))
+            Failure::Usage(format!(
+                "{}: predictions are written as CSV, TSV or Parquet, and only the first two may be gzipped",
+                path.display()
+            ))
         })?;
         let mut file = OutputFile::create_table(path).map_err(Failure::writing(Some(path)))?;
         self.fill(&mut job, (&mut file, format), names, console, work)?;

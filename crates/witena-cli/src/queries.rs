@@ -61,8 +61,7 @@ impl Queries {
 
         let header = reader.empty_table();
         models.iter().try_for_each(|model| model.predict_with(&header, &settings, console).map(drop))?;
-        let unread = |notice: &&Notice| matches!(notice, Notice::ConstantColumn(name) if header.position(name).is_ok());
-        console.notify(models.iter().flat_map(|model| &model.summary().notices).filter(unread));
+        console.notify(models.iter().flat_map(|model| model.unread_columns(&header)));
         Ok(Job { models: models.into(), reader, settings })
     }
 }

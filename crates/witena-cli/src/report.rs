@@ -29,7 +29,7 @@ pub struct Report {
 
 impl Report {
     pub fn run(&self, console: &Console) -> Outcome {
-        check_output(
+        check(
             &self.output,
             &[&self.model].into_iter().chain(&self.table).map(PathBuf::as_path).collect::<Vec<_>>(),
         )?;
@@ -42,6 +42,11 @@ impl Report {
             self.table.as_ref().map(|path| self.reading.read_for(path, &models[0], console)).transpose()?;
         write(models, table.as_ref(), &self.output, console)
     }
+}
+
+/// [`check_output`], unless the page goes to standard output.
+pub fn check(page: &Path, inputs: &[&Path]) -> Outcome {
+    if page == "-" { Ok(()) } else { check_output(page, inputs) }
 }
 
 pub fn write(models: &[Model], table: Option<&Table>, path: &Path, console: &Console) -> Outcome {

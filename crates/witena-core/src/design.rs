@@ -19,6 +19,9 @@ const AT_ONCE: usize = 256;
 /// The share of its variance that a pick keeps, so that picks close together can be told apart.
 const KEPT: f64 = 1e-6;
 
+/// A log of worth below this serves only to keep the order.
+const NOTHING: f64 = -300.0;
+
 /// Up to `count` positions among `candidates` in the order to measure them, each with what it is worth: its expected
 /// improvement on the lowest value so far, `to_beat`, or without one its sd.
 pub fn choose(
@@ -42,7 +45,7 @@ pub fn choose(
     while let Some(&(worth, allowed_for, best)) = ranked.last().filter(|_| picks.len() < count) {
         if allowed_for == picks.len() {
             ranked.pop();
-            picks.push((best, worth.exp()));
+            picks.push((best, if worth > NOTHING { worth.exp() } else { 0.0 }));
             (to_beat, batch) = (to_beat.map(|value| value.min(candidates[best].mean)), AT_ONCE);
             continue;
         }

@@ -9,6 +9,7 @@ use faer::{Mat, MatRef, Par};
 
 use crate::numerics::cholesky::Cholesky;
 use crate::numerics::dense::{lower_product, product};
+use crate::numerics::outside;
 use crate::numerics::random::{Purpose, normals, stream};
 use crate::{Monitor, Result, Spread};
 
@@ -135,7 +136,7 @@ impl<C: Covariance> Plan<'_, C> {
             let along = group.iter().map(|&query| self.queries[query][d]);
             let (low, high) = along.fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x), high.max(x)));
             for (distance, x) in distances.iter_mut().zip(drawn.iter().map(|&query| self.queries[query][d])) {
-                *distance += (weight * (low - x).max(x - high).max(0.0)).powi(2);
+                *distance += (weight * outside(x, low, high)).powi(2);
             }
         }
         let mut places: Vec<usize> = (0..drawn.len()).rev().collect();

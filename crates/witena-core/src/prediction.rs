@@ -21,6 +21,11 @@ impl Prediction {
     pub const ZERO: Self =
         Self { mean: 0.0, latent_variance: 0.0, variance: 0.0, scale: 0.0, jittered: false };
 
+    /// An answer that nothing has calibrated.
+    pub(crate) fn textbook(mean: f64, latent_variance: f64, noise_variance: f64, jittered: bool) -> Self {
+        Self { mean, latent_variance, variance: latent_variance + noise_variance, scale: 1.0, jittered }
+    }
+
     /// Each number plus `factor` times that of `other`.
     pub fn plus(&self, factor: f64, other: &Self) -> Self {
         Self {

@@ -5,6 +5,8 @@ use std::f64::consts::{PI, SQRT_2, TAU};
 use serde::{Deserialize, Serialize};
 use statrs::function::erf::{erf, erf_inv};
 
+use crate::expert::Residual;
+
 /// The share of new observations that an interval is meant to hold, unless another is asked for.
 pub const DEFAULT_LEVEL: f64 = 0.95;
 
@@ -50,6 +52,15 @@ impl Scorer {
         let [square, mae, nll, crps, coverage] = self.sums.map(|sum| sum / self.rows as f64);
         (self.rows > 0).then(|| Scores { rows: self.rows, rmse: square.sqrt(), mae, nll, crps, coverage })
     }
+}
+
+/// The scores of `residuals`, with intervals of `width` sds.
+pub(crate) fn scores(residuals: impl IntoIterator<Item = Residual>, width: f64) -> Option<Scores> {
+    let mut scorer = Scorer::default();
+    for residual in residuals {
+        scorer.add(residual.error, residual.variance.sqrt(), residual.is_within(width));
+    }
+    scorer.scores()
 }
 
 /// The half-width, in sds, of the central interval that holds `level` of a Gaussian.

@@ -248,11 +248,9 @@ impl<'a> View<'a> {
             chart.line("whisker", [(profile.band[k].0, place), (profile.band[k].1, place)]);
         }
         chart.dots("point", order.iter().map(|&k| means[k]).zip((0..).map(f64::from)));
-        let caption = if names.len() > MOST_LEVELS + 1 {
-            format!("{MOST_LEVELS} of its {} levels.", names.len())
-        } else {
-            String::new()
-        };
+        let named = names.iter().filter(|name| !name.is_empty()).count();
+        let caption =
+            if named > MOST_LEVELS { format!("{MOST_LEVELS} of its {named} levels.") } else { String::new() };
         chart.finish(clipped(&self.model.summary().inputs[*input].name, 36), caption)
     }
 }

@@ -118,7 +118,7 @@ impl Texts {
     pub fn with_room(cells: impl IntoIterator<Item = impl AsRef<str>>, bytes: usize) -> Self {
         let mut text = String::with_capacity(bytes);
         let ends = cells.into_iter().map(|cell| {
-            text.push_str(cell::trim(cell.as_ref()));
+            text.push_str(cell::unguarded(cell::trim(cell.as_ref())));
             text.len()
         });
         Self { ends: ends.collect(), text }

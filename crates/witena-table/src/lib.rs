@@ -15,6 +15,7 @@ mod read;
 mod sheet;
 mod table;
 mod text;
+mod totals;
 mod values;
 mod write;
 

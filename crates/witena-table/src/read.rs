@@ -34,6 +34,8 @@ pub struct Reader {
     consumed: Arc<AtomicU64>,
     length: Option<u64>,
     other_sheets: Option<String>,
+    /// For each column, whether a batch so far has had the label of a total in it.
+    labelled: Vec<bool>,
 }
 
 pub(crate) enum Source {
@@ -181,7 +183,15 @@ impl Reader {
                 Arc::new(Origin::new(name, names, options.conventions, &[]))
             }
         };
-        Ok(Self { source, origin, rows: 0, consumed, length, other_sheets })
+        Ok(Self {
+            labelled: vec![false; origin.names.len()],
+            source,
+            origin,
+            rows: 0,
+            consumed,
+            length,
+            other_sheets,
+        })
     }
 
     /// A table with the file's columns and no rows.
@@ -270,6 +280,22 @@ impl Reader {
             }
         };
         self.rows += table.rows() as u64;
+        if let Some(position) = table.totals_column()
+            && (self.labelled[position] || self.has_more()?)
+        {
+            table.totals = None.into();
+        }
+        self.labelled
+            .iter_mut()
+            .enumerate()
+            .for_each(|(position, seen)| *seen = *seen || table.labels_in(position) > 0);
         Ok((table.rows() > 0).then_some(Batch { table, cells }))
+    }
+
+    fn has_more(&mut self) -> Result<bool> {
+        match &mut self.source {
+            Source::Text(text) => text.has_more(),
+            Source::Parquet(file) => Ok(self.rows < file.rows),
+        }
     }
 }

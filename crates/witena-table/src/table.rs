@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::column::Cells;
 use crate::error::excerpt;
 use crate::values::Spelling;
 use crate::{Column, Conventions, Error, Levels, Place, ReadOptions, Reader, Result, cell};
@@ -21,7 +20,9 @@ pub struct Table {
     pub(crate) columns: Vec<Column>,
     rows: usize,
     /// Rows of the file that came before this table, if it is a batch.
-    rows_before: u64,
+    pub(crate) rows_before: u64,
+    /// The column that labels a last row of totals, once that is known.
+    pub(crate) totals: OnceLock<Option<usize>>,
     /// The row and line of each row that is not on the line after the last one's. Empty without a text file.
     lines: Vec<(usize, u64)>,
     /// What [`numbers`](Self::numbers) made of a column of text.
@@ -113,7 +114,7 @@ impl Table {
         lines: Vec<(usize, u64)>,
     ) -> Self {
         let (rows, parsed) = (columns.first().map_or(0, Column::len), vec![OnceLock::new(); columns.len()]);
-        Self { origin, columns, rows, rows_before, lines, parsed }
+        Self { origin, columns, rows, rows_before, totals: OnceLock::new(), lines, parsed }
     }
 
     /// Adds the next rows of the same file.
@@ -129,9 +130,10 @@ impl Table {
         columns.for_each(|(column, more)| more.into_iter().for_each(|piece| column.append(piece)));
     }
 
-    /// The same, as the part of a larger table that comes after this many `rows`, so that messages count on from those.
-    pub fn after(self, rows: u64) -> Self {
-        Self { rows_before: rows, ..self }
+    /// The same, as the part of a table of `all_rows` that comes after `rows_before`, so that messages count on from those.
+    pub fn part_of(self, rows_before: u64, all_rows: u64) -> Self {
+        let is_last = rows_before + self.rows as u64 >= all_rows;
+        Self { rows_before, totals: if is_last { OnceLock::new() } else { None.into() }, ..self }
     }
 
     /// The name that messages give it: its file's, if it has one.
@@ -191,22 +193,6 @@ impl Table {
     /// The column at `position` as categories, whatever it holds.
     pub fn levels_at(&self, position: usize) -> Levels {
         self.columns[position].levels()
-    }
-
-    /// Whether the last row has a cell that calls it a total, and no other row has.
-    pub fn ends_with_totals(&self) -> bool {
-        let label = |cell: &str| {
-            ["total", "totals", "grand total", "sum"]
-                .iter()
-                .any(|label| same_name(label, cell.trim_end_matches(':')))
-        };
-        self.rows > 1
-            && self.columns.iter().any(|column| match &column.0 {
-                Cells::Text(texts) => {
-                    label(texts.get(self.rows - 1)) && texts.iter().filter(|cell| label(cell)).count() == 1
-                }
-                _ => false,
-            })
     }
 
     /// The error for a cell that a caller cannot use. `row` counts from 0 within this table.

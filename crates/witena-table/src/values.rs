@@ -240,7 +240,9 @@ impl Reading<'_> {
                 _ => best,
             };
         }
-        match best.failures.first() {
+        // The label of a row of totals is a gap.
+        let label = (self.table.totals_column() == Some(self.position)).then(|| texts.len() - 1);
+        match best.failures.first().filter(|&&row| Some(row) != label) {
             Some(&row) => Err(self.fault(row, &cause(texts.get(row)))),
             None => Ok((best.values, best.mattered.then_some(best.convention))),
         }

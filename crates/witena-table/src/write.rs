@@ -28,11 +28,11 @@ pub enum Format {
 
 impl Format {
     /// The format that a file's name asks for: CSV, unless it ends in `.tsv` or `.parquet`. `None` for a
-    /// spreadsheet, which cannot be written.
+    /// spreadsheet, which cannot be written, and for gzipped Parquet, which could not be read.
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         match name.trim_end_matches(".gz").rsplit_once('.').map(|(_, ending)| ending) {
-            Some("parquet" | "pq") => Some(Self::Parquet),
+            Some("parquet" | "pq") => (!name.ends_with(".gz")).then_some(Self::Parquet),
             Some("tsv") => Some(Self::Text(b'\t')),
             Some("xlsx") => None,
             _ => Some(Self::Text(b',')),
@@ -196,8 +196,7 @@ fn write_cell<W: Write>(csv: &mut csv::Writer<W>, cell: &[u8]) -> io::Result<()>
         let found = str::from_utf8(cell).ok().and_then(|cell| number::either(cell::trim(cell)));
         found.is_some_and(|(value, unit)| value.is_finite() && !unit.contains(char::is_alphabetic))
     };
-    let is_formula =
-        matches!(cell.trim_ascii_start().first(), Some(b'=' | b'+' | b'-' | b'@')) && !is_number();
+    let is_formula = cell::starts_formula(cell) && !is_number();
     if is_formula { csv.write_field([b"'", cell].concat()) } else { csv.write_field(cell) }.map_err(io_error)
 }
 

@@ -10,8 +10,9 @@ use witena_core::{Prediction, Rows, baseline};
 use crate::encoding::Encoder;
 use crate::encoding::queries::{Encoded, Queries};
 use crate::model::Engine;
+use crate::predict::LARGEST_PREDICTION;
 use crate::sample::Witness;
-use crate::{Model, Monitor, Notice, PredictSettings, Result, Rule, ScoreSheet, Scores, Table, memory};
+use crate::{Model, Monitor, Notice, PredictSettings, Result, Rule, ScoreSheet, Scores, Table};
 
 /// With local experts of more rows than the first number, only the second number of rows are judged.
 const DEAR_EXPERTS: (usize, usize) = (128, 1000);
@@ -160,12 +161,7 @@ impl Model {
                 held_together(committee, &witnesses[..count], (rule, query_size), monitor)?,
             ));
         }
-        memory::check_experts(
-            committee.neighbours().far,
-            self.summary.rows,
-            "this model's expert",
-            "use a larger machine",
-        )?;
+        self.check_expert_fits(committee.neighbours().far)?;
         let rows = self.rows_of(witnesses);
         let observation = |(i, witness): (usize, &Witness)| {
             (witness.position, self.summary.trend.residual(rows.inputs(i), rows.target(i)))
@@ -181,7 +177,10 @@ impl Model {
             variance: residual.variance,
             ..Prediction::ZERO
         };
-        self.summary.transform.outcome(&belief, width).map(|value| value.clamp(-1e140, 1e140))
+        self.summary
+            .transform
+            .outcome(&belief, width)
+            .map(|value| value.clamp(-LARGEST_PREDICTION, LARGEST_PREDICTION))
     }
 
     /// The scores of the sample's `residuals`, or of other `witnesses`', with intervals of `width` sds.

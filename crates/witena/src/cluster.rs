@@ -106,7 +106,10 @@ impl Blueprint {
                     .into(),
             );
         }
-        if table_rows > u64::from(u32::MAX) || places.len() != sample.rows() {
+        if places.len() != sample.rows() {
+            return refuse("each row of the sample needs its place in the table".into());
+        }
+        if table_rows > u64::from(u32::MAX) {
             return Err(Error::TooLarge(format!(
                 "a model has at most {} rows, and the table has {table_rows}",
                 u32::MAX
@@ -183,7 +186,7 @@ impl Blueprint {
         rows_before: u64,
         monitor: &dyn Monitor,
     ) -> Result<(Vec<f64>, Vec<u32>)> {
-        let (pilot, part) = (&self.pilot[0], part.after(rows_before));
+        let (pilot, part) = (&self.pilot[0], part.part_of(rows_before, self.layout.table_rows));
         let (kept, targets, _) = pilot.known_targets(&part)?;
         let queries = Queries::read(pilot, &part)?.only(&kept);
         let rows = pilot.rows_to_add(&queries, &targets, &pilot.given_noise(&queries, &targets)?, monitor)?;
@@ -214,7 +217,9 @@ impl Blueprint {
         };
         let suspects =
             if self.layout.keep_outliers { Vec::new() } else { auto::outliers::find(&as_rows(&routed)) };
-        let outliers: Vec<u64> = suspects.iter().map(|&i| routed[i as usize][dims + 3] as u64).collect();
+        // A level that the sample lacks may be far from the others.
+        let known = suspects.iter().map(|&i| routed[i as usize]).filter(|row| row[dims + 4] < 0.0);
+        let outliers: Vec<u64> = known.map(|row| row[dims + 3] as u64).collect();
         routed.retain(|row| outliers.binary_search(&(row[dims + 3] as u64)).is_err());
 
         let rows = if self.layout.extras.pooled { as_rows(&routed).pools() } else { as_rows(&routed) };

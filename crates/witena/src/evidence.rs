@@ -55,7 +55,7 @@ impl Model {
                     "a penalised fit has no evidence; give a prior sd, or select by evidence".into(),
                 );
             };
-            (modules, module_gradients) = (vec![value], vec![gradient.into()]);
+            (modules, module_gradients) = (vec![value - self.summary.log_jacobian], vec![gradient.into()]);
             names = ["noise_sd", "prior_sd", "intercept_sd"].map(String::from).into();
         }
         let share = self.summary.log_jacobian / modules.len() as f64;
@@ -113,7 +113,11 @@ impl Model {
 
     /// Fails unless there is memory for experts on `joined` modules each.
     pub(crate) fn check_modules_fit(&self, committee: &Committee, joined: usize) -> Result<()> {
-        let size = joined.saturating_mul(committee.members().roster.largest);
+        self.check_expert_fits(joined.saturating_mul(committee.members().roster.largest))
+    }
+
+    /// The same for experts of `size` rows.
+    pub(crate) fn check_expert_fits(&self, size: usize) -> Result<()> {
         memory::check_experts(size, self.summary.rows, "this model's expert", "use a larger machine")
     }
 

@@ -17,7 +17,7 @@
 //! ```
 //!
 //! Work runs on the current [rayon](https://docs.rs/rayon) pool, and gives the same bits on any number of
-//! threads. The functions that end in `_with` take a [`Monitor`], for progress and cancellation.
+//! threads. Functions that may run long take a [`Monitor`], for progress and cancellation.
 
 mod assessment;
 mod basis;
@@ -38,6 +38,7 @@ mod notice;
 mod predict;
 mod processes;
 mod profile;
+mod retrain;
 mod sample;
 mod score;
 mod settings;

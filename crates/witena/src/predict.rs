@@ -11,7 +11,7 @@ use crate::settings::{check_count, check_rule, refuse};
 use crate::{Error, Model, Monitor, Notice, Result, Rule, Silent, Spread, Table, memory};
 
 /// Past this, the squares in a score would overflow.
-const LARGEST_PREDICTION: f64 = 1e140;
+pub(crate) const LARGEST_PREDICTION: f64 = 1e140;
 
 /// However little a category seems to matter, a new level of it is this much less certain.
 const LEAST_NOVELTY: f64 = 0.02;
@@ -106,6 +106,12 @@ impl Model {
     ) -> Result<Predictions> {
         let queries = Queries::read(self, table)?;
         self.outcomes(&queries, &self.beliefs(&queries, settings, monitor)?, settings)
+    }
+
+    /// The notices of the columns in `table` that training set aside as constant or empty, and which may no longer be so.
+    pub fn unread_columns(&self, table: &Table) -> impl Iterator<Item = &Notice> {
+        let unread = |notice: &&Notice| matches!(notice, Notice::ConstantColumn(name) | Notice::EmptyColumn(name) if table.position(name).is_ok());
+        self.summary.notices.iter().filter(unread)
     }
 
     /// What is believed of each query, on the scale that the target is modelled on.
@@ -237,12 +243,7 @@ impl Model {
         let query_size = query_size.min(encoded.additions.len());
         match (self.committee().filter(|_| query_size > 0), rule) {
             (None, _) => Ok(()),
-            (Some(committee), Rule::Local) => memory::check_experts(
-                committee.neighbours().far,
-                self.summary.rows,
-                "this model's expert",
-                "use a larger machine",
-            ),
+            (Some(committee), Rule::Local) => self.check_expert_fits(committee.neighbours().far),
             (Some(committee), Rule::Bcm) => memory::check_joint(query_size, "choose a smaller query size")
                 .and(self.check_modules_fit(committee, 1)),
             (Some(committee), _) => {

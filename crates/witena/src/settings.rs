@@ -130,6 +130,7 @@ impl Settings {
             ("noise variance, but a noise sd", self.noise_variance.is_some()),
             ("noise sd column", self.noise_sd_column.is_some()),
             ("hyperprior", self.hyperprior.is_some()),
+            ("choice of mean", self.mean != Mean::default()),
         ];
         let first = |lists: &[&[(&'static str, bool)]]| {
             lists.concat().into_iter().find(|entry| entry.1).map(|entry| entry.0)

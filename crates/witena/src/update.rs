@@ -1,17 +1,15 @@
 //! Adding rows to a fitted model.
 
 use witena_core::committee::{Committee, DEFAULT_MODULE_SIZE, Growth, Placement, Repeats};
-use witena_core::{Prediction, Rows};
 
 use crate::encoding::queries::Queries;
 use crate::encoding::training::{NEEDED, log_jacobian};
 use crate::model::Engine;
-use crate::processes::{Given, Processes};
+use crate::processes::Given;
 use crate::sample::Witness;
 use crate::settings::refuse;
 use crate::{
-    Bundle, Error, FORMAT_VERSION, Method, Model, Monitor, Notice, PredictSettings, Prior, Result, Settings,
-    Spread, Table, TableError, memory,
+    Bundle, Error, FORMAT_VERSION, Method, Model, Monitor, Notice, Result, Spread, Table, TableError, memory,
 };
 
 /// How to add rows.
@@ -142,8 +140,7 @@ impl Model {
             Notice::UnseenLevel { column, .. } => Notice::AddedLevel(column.clone()),
             other => other.clone(),
         })));
-        let unread = |notice: &&Notice| matches!(notice, Notice::ConstantColumn(name) | Notice::EmptyColumn(name) if table.position(name).is_ok());
-        notices.extend(self.summary.notices.iter().filter(unread).cloned());
+        notices.extend(self.unread_columns(table).cloned());
         let (before, known) = (self.summary.rows, self.given_noise(&queries, &targets)?);
         if u32::try_from(before + kept.len()).is_err() {
             return Err(Error::TooLarge(format!(
@@ -214,54 +211,6 @@ impl Model {
         Ok(Self { summary, known_noise, engine, sample, folder: None, format_version: FORMAT_VERSION })
     }
 
-    /// Each new row's known noise variance, on the scale of the `targets`.
-    pub(crate) fn given_noise(&self, queries: &Queries, targets: &[f64]) -> Result<Vec<f64>> {
-        let Some(column) = self.noise_sd_column() else { return Ok(vec![0.0; targets.len()]) };
-        match queries.noise.iter().position(|variance| variance.is_nan()) {
-            Some(row) => Err(queries.fault(row, column, NEEDED)),
-            None => Ok(targets
-                .iter()
-                .zip(&queries.noise)
-                .map(|(&value, &variance)| self.summary.transform.noise(value, variance))
-                .collect()),
-        }
-    }
-
-    /// The new rows' features and targets, less their offsets. A row that stands at a made-up value, for a gap or a level
-    /// that training did not have, gets as much more noise as that could be wrong by.
-    pub(crate) fn rows_to_add(
-        &self,
-        queries: &Queries,
-        targets: &[f64],
-        known: &[f64],
-        monitor: &dyn Monitor,
-    ) -> Result<Rows> {
-        let (encoded, settings) = (queries.encoded(), PredictSettings::default());
-        let mut noise: Vec<f64> =
-            encoded.additions.iter().zip(known).map(|(addition, known)| addition.doubt + known).collect();
-        let open = if self.committee().is_some() { queries.open_rows() } else { Vec::new() };
-        let unsure = queries.only(&open);
-        let (mixed, plain) =
-            (self.beliefs(&unsure, &settings, monitor)?, self.answer(&unsure.encoded(), &settings, monitor)?);
-        for (&row, (mixed, plain)) in open.iter().zip(mixed.iter().zip(plain)) {
-            let Prediction { mean, latent_variance, .. } = mixed.plus(-1.0, &plain);
-            noise[row as usize] += latent_variance.max(0.0) + mean * mean;
-        }
-        let noisy = self.committee().is_some() && noise.iter().any(|&variance| variance > 0.0);
-        let mut values = Vec::new();
-        for (i, point) in encoded.each().into_iter().enumerate() {
-            self.check_size(&[noise[i].sqrt()], queries, i)?;
-            values.extend(
-                point
-                    .iter()
-                    .copied()
-                    .chain([targets[i] - encoded.additions[i].offset])
-                    .chain(noisy.then_some(noise[i])),
-            );
-        }
-        Ok(Rows::new(self.summary.features().len(), noisy, values))
-    }
-
     /// How `committee` takes in the `kept` rows of `table`. Names of new modules are added to what was `given`.
     fn growth(
         &self,
@@ -305,66 +254,5 @@ impl Model {
             _ => Repeats::Kept,
         };
         Ok(Growth { placement, repeats, neighbours: settings.neighbours })
-    }
-
-    /// The settings that its processes were fitted with. An older file's fitted values stand in for those that were given.
-    fn settings(&self) -> Result<Settings> {
-        let summary = &self.summary;
-        let mut settings = Settings {
-            method: summary.method,
-            mean: summary.mean,
-            seed: summary.seed,
-            ..Settings::new(&summary.target)
-        };
-        let (Some(procedure), Some(committee)) = (&summary.procedure, self.committee()) else {
-            return Ok(settings);
-        };
-        let (spelled_out, roster) = (summary.method != Method::Auto, committee.members().roster);
-        let given = procedure.given.clone().unwrap_or_else(|| Given {
-            kernel: self.kernel().filter(|_| spelled_out).map(|kernel| kernel.to_string()),
-            noise_variance: spelled_out.then(|| self.noise_variance()),
-            module_size: (spelled_out && roster.count > 1).then_some(roster.largest),
-            ..Given::default()
-        });
-        settings.effort = given.effort;
-        settings.kernel = given.kernel.as_deref().map(str::parse).transpose()?;
-        (settings.noise_variance, settings.module_size, settings.neighbours) =
-            (given.noise_variance, given.module_size, given.neighbours);
-        (settings.train, settings.hyperprior, settings.partition) =
-            (procedure.train, procedure.hyperprior, procedure.partition);
-        (settings.rule, settings.query_size) = (Some(procedure.rule), Some(procedure.query_size));
-        (settings.module_column, settings.noise_sd_column) =
-            (procedure.module_column.clone(), self.noise_sd_column().map(Into::into));
-        settings.check_values().map(|()| settings)
-    }
-
-    fn retrain(&mut self, source: &str, notices: &mut Vec<Notice>, monitor: &dyn Monitor) -> Result<()> {
-        let (settings, Some(committee)) = (self.settings()?, self.committee()) else { return Ok(()) };
-        let (mut rows, modules, firsts) = committee.observations()?;
-        rows.map_targets(|inputs, residual| self.summary.trend.restore(inputs, residual));
-        self.summary.trend.axes.iter().for_each(|axes| axes.undo_in(&mut rows));
-        let given = self.summary.procedure.as_ref().and_then(|procedure| procedure.given.as_ref());
-        let modules = given
-            .filter(|_| settings.module_column.is_some())
-            .map(|given| (modules, given.module_names.clone()));
-        let prior = settings.hyperprior.as_ref().map(|prior| prior as &dyn Prior);
-        let job = Processes {
-            settings: &settings,
-            method: settings.method,
-            prior,
-            source,
-            features: self.summary.features(),
-            monitor,
-        };
-        let (fitted, trend, procedure) = job.fit(&mut rows, modules, None)?;
-
-        self.sample.relocate(&firsts);
-        self.sample.relocate(&fitted.positions);
-        notices.extend(fitted.jittered.then_some(Notice::Jitter));
-        self.engine = Engine::Committee(fitted.committee.into());
-        let summary = &mut self.summary;
-        (summary.trend, summary.procedure, summary.account, summary.added_rows) =
-            (trend, Some(procedure), fitted.account, 0);
-        self.appraise(&rows, &self.sample.raw_rows(self.summary.inputs.len()), monitor)
     }
 }

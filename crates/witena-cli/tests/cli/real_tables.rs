@@ -105,3 +105,32 @@ fn known_noise_may_have_the_name_of_the_predicted_sd() {
     desk.stdout("fit t.csv --target y --noise-sd-column y_sd -o m");
     assert!(succeed(&desk, "predict m t.csv").0.starts_with("x,y_sd_known,y,y_mean,y_sd,"));
 }
+
+#[test]
+fn only_the_last_row_can_be_one_of_totals_wherever_its_label_and_the_batches_fall() {
+    let desk = Desk::new();
+    let rows = |count: usize| (0..count).map(|i| format!("{i},n,{}\n", i % 9)).collect::<String>();
+    // The first batch has 512 rows.
+    desk.write("last.csv", format!("year,note,y\n{}Total,,999\n", rows(512)));
+    desk.write("within.csv", format!("year,note,y\n{}1,sum,4\n{}", rows(511), rows(9)));
+    let counted = |line: &str| {
+        serde_json::from_slice::<serde_json::Value>(&desk.run(line).stdout).unwrap()["rows"].clone()
+    };
+    assert_eq!(counted("fit last.csv --target y -o m.witena --json"), 512);
+    assert_eq!(counted("score m.witena last.csv --json"), 512);
+    assert_eq!(counted("score m.witena within.csv --json"), 521);
+}
+
+#[test]
+fn cells_that_were_guarded_against_formulas_are_read_back() {
+    let desk = Desk::new();
+    let rows: String = (0..40)
+        .map(|i| format!("{} °C,{},{}\n", i - 20, ["+ve", "-ve"][i as usize % 2], i % 2 * 9 + i))
+        .collect();
+    desk.write("cold.csv", format!("air,test,y\n{rows}"));
+    desk.stdout("fit cold.csv --target y -o m.witena");
+    desk.stdout("predict m.witena cold.csv -o out.csv");
+    assert!(desk.read("out.csv").contains("'-20 °C,'+ve"));
+    assert_eq!(desk.json("score m.witena out.csv"), desk.json("score m.witena cold.csv"));
+    desk.refuses("predict m.witena cold.csv -o out.parquet.gz", 2, "gzipped");
+}

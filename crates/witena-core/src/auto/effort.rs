@@ -58,7 +58,7 @@ pub(super) struct Recipe {
     pub contest: Option<Stint>,
     pub contest_rows: usize,
     pub climb: Climb,
-    /// The winner: on the inputs as they are, or on new axes, where the climb has done most of the work.
+    /// The winner. On new axes of more inputs than a map has, the climb has done most of the work, and leaves only a polish.
     pub training: Stint,
     pub polish: Stint,
     /// Whether the winner then gets one more, shorter scale.

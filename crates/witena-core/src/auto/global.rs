@@ -30,7 +30,8 @@ const GLANCED_BLOCKS: usize = 32;
 const TRAINING_BLOCKS: usize = 1024;
 const TESTED_BLOCKS: usize = 384;
 
-/// Averages hide detail that all the rows will show, so the length-scales that they give are cut to this share.
+/// Averages of this many rows hide detail that all rows will show, so the length-scales that they give are cut to this share.
+const CAUTIOUS_FROM: usize = 256;
 const CAUTION: f64 = 0.88;
 
 /// The rows at which variances are compared, and those among which centres are picked.
@@ -202,7 +203,9 @@ fn train(index: &RowIndex, rough: &Leaf, noise: f64, monitor: &dyn Monitor) -> R
         families.map(|family| trainer.train(&start(family), &modules, budget)).collect::<Result<_>>()?;
     let best = trained.iter().max_by(|a, b| a.objective.total_cmp(&b.objective));
     let mut leaf = best.map_or(rough, |best| &best.process.kernel.leaves()[0]).clone();
-    leaf.length_scales.iter_mut().for_each(|scale| *scale *= CAUTION);
+    if longest >= CAUTIOUS_FROM {
+        leaf.length_scales.iter_mut().for_each(|scale| *scale *= CAUTION);
+    }
     Ok(leaf)
 }
 

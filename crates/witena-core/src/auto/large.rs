@@ -3,7 +3,7 @@
 use super::search::Search;
 use super::{Plan, Summer, global, with_best_search};
 use crate::committee::Fitted;
-use crate::committee::held_out::Exam;
+use crate::committee::exam::Exam;
 use crate::committee::sites::{Repeats, Sites};
 
 use crate::neighbours::{BLOCK_ROWS, LEAF_ROWS, RowIndex};

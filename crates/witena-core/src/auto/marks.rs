@@ -1,7 +1,8 @@
 //! How a kernel did on held-out rows.
 
 use crate::committee::Calibration;
-use crate::committee::held_out::{Trial, scores};
+use crate::committee::judge::Trial;
+use crate::scores::scores;
 
 pub(super) struct Marks {
     /// Nats per row, counting the calibrated error bars and the means alike.

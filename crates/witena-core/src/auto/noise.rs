@@ -4,7 +4,8 @@
 
 use super::marks::Marks;
 use crate::committee::Neighbours;
-use crate::committee::held_out::{Exam, Judge};
+use crate::committee::exam::Exam;
+use crate::committee::judge::Judge;
 use crate::committee::rules::local::LocalRule;
 use crate::expert::Process;
 use crate::kernel::{Kernel, Leaf};
@@ -20,7 +21,7 @@ const NEIGHBOURS: usize = 64;
 const CLEARLY: f64 = 2.5;
 const LEAST_GAIN: f64 = 0.01;
 
-/// `process`, with its noise raised for as long as the `exam`'s marks improve and its errors clearly fall.
+/// `process`, with its noise raised to the level with the best marks among those at which the `exam`'s errors clearly fall.
 pub(super) fn raise(
     process: Process,
     index: &RowIndex,
@@ -33,22 +34,23 @@ pub(super) fn raise(
     };
     let first = sit(&process)?;
     let (Marks { mut loss, rmse }, mut best) = (Marks::of(&first, &[]), process.clone());
-    let error = rmse * rmse;
+    let (error, mut gained) = (rmse * rmse, 0.0);
     for level in LEVELS.into_iter().filter(|level| level * error > 2.0 * process.noise_variance) {
         // Only the ratio moves the mean, and the noise cannot be more than all of the error.
         let shrunk = |leaf: &Leaf| Leaf { variance: leaf.variance / level.max(1.0), ..leaf.clone() };
         let kernel = Kernel::sum(process.kernel.leaves().iter().map(shrunk).collect());
         let raised = Process { kernel, noise_variance: level.min(1.0) * error };
         let trials = sit(&raised)?;
-        let before = std::mem::replace(&mut loss, Marks::of(&trials, &[]).loss);
-        if loss >= before {
-            break;
-        }
         let gain = Spread::of(
             first.iter().zip(&trials).map(|(a, b)| a.residual.error.powi(2) - b.residual.error.powi(2)),
         );
-        if gain.mean > (LEAST_GAIN * error).max(CLEARLY * gain.sd / (first.len() as f64).sqrt()) {
-            best = raised;
+        if gain.mean <= std::mem::replace(&mut gained, gain.mean) {
+            break;
+        }
+        let own = Marks::of(&trials, &[]).loss;
+        if own < loss && gain.mean > (LEAST_GAIN * error).max(CLEARLY * gain.sd / (first.len() as f64).sqrt())
+        {
+            (best, loss) = (raised, own);
         }
     }
     Ok(best)

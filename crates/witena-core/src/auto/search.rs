@@ -10,7 +10,8 @@ use super::effort::Recipe;
 use super::global::{self, Summer};
 use super::marks::Marks;
 use super::{Effort, Plan, candidates, metric, noise};
-use crate::committee::held_out::{Exam, Judge, Trial, UNFIT};
+use crate::committee::exam::{Exam, UNFIT};
+use crate::committee::judge::{Judge, Trial};
 use crate::committee::partition::{Module, rows_in};
 use crate::committee::rules::local::LocalRule;
 use crate::committee::sites::Sites;
@@ -24,7 +25,7 @@ use crate::kernel::Leaf;
 use crate::neighbours::RowIndex;
 use crate::{Monitor, Result, Rows, Stage};
 
-/// Up to this many rows, the final training is the exact process's.
+/// Up to this many rows, the final training is the exact process's, if the effort allows so large a module.
 const EXACT_ROWS: usize = 1500;
 
 /// Candidates are judged by the exact process up to this many rows, and else by experts of so many.

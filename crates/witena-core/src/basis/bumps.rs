@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Rows;
 use crate::kernel::{Family, Kernel, Leaf, Points};
+use crate::numerics::outside;
 
 /// −2 ln 1e-16: beyond this many squared widths, a bump is below 1e-16 and is left out of a fit.
 const REACH_SQUARED: f64 = 73.682_722_975_809_47;
@@ -109,7 +110,7 @@ impl Bumps {
             self.centre(bump)
                 .iter()
                 .zip(bounds)
-                .map(|(c, (low, high))| (low - c).max(c - high).max(0.0).powi(2))
+                .map(|(c, (low, high))| outside(*c, *low, *high).powi(2))
                 .sum::<f64>()
         };
         (0..self.len())

@@ -9,11 +9,10 @@ use super::plan::{Plan, Select, Validation};
 use super::search::{Grid, errors};
 use super::{Basis, Report};
 use crate::committee::Account;
-use crate::committee::held_out::scores;
 use crate::committee::partition::{equal_runs, shuffled};
 use crate::linear::{Form, Ridge, Statistics};
 use crate::numerics::random::{Purpose, sample, stream};
-use crate::scores::{DEFAULT_LEVEL, Scores, gaussian_width};
+use crate::scores::{DEFAULT_LEVEL, Scores, gaussian_width, scores};
 use crate::{Monitor, Result, Rows, Spread, Stage};
 
 /// Sums lose about 1e-16 of the rows' number, so below these penalties per row QR factors take their place:

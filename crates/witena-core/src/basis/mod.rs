@@ -208,13 +208,7 @@ impl Basis {
             variances.iter_mut().zip(turned.col_as_slice(a)).for_each(|(sum, value)| *sum += value * value);
         }
         let noise = self.report.noise_sd.powi(2);
-        let answer = |(mean, latent_variance)| Prediction {
-            mean,
-            latent_variance,
-            variance: latent_variance + noise,
-            scale: 1.0,
-            jittered: false,
-        };
+        let answer = |(mean, latent_variance)| Prediction::textbook(mean, latent_variance, noise, false);
         (means.into_iter().zip(variances).take(queries.len()).map(answer).collect(), design, turned)
     }
 }

@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::held_out::Trial;
+use super::judge::Trial;
 use super::surroundings::{Surroundings, Weighing};
 use crate::Spread;
 use crate::expert::Residual;

@@ -6,10 +6,11 @@
 mod calibration;
 mod covariance;
 mod evidence;
+pub(crate) mod exam;
 mod experts;
 pub(crate) mod global;
 mod growth;
-pub(crate) mod held_out;
+pub(crate) mod judge;
 mod members;
 pub mod partition;
 mod parts;
@@ -55,7 +56,7 @@ pub struct Committee {
     calibration: Option<Calibration>,
     global: Option<Global>,
     anchored: bool,
-    whole: OnceLock<rules::local::Whole>,
+    whole: OnceLock<rules::answering::Whole>,
     /// The modules' experts, and those of the `grbcm` rule.
     experts: [OnceLock<experts::Experts>; 2],
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::held_out::{Exam, scores};
+use super::exam::Exam;
 use super::partition::{Module, Partition, rows_in};
 use super::period::strongest_period;
 use super::rules::local::LocalRule;
@@ -18,7 +18,7 @@ use crate::expert::Process;
 use crate::kernel::{BindError, Family, Kernel, KernelSpec, Role};
 use crate::neighbours::RowIndex;
 use crate::numerics::newton::Budget;
-use crate::scores::{DEFAULT_LEVEL, gaussian_width};
+use crate::scores::{DEFAULT_LEVEL, gaussian_width, scores};
 use crate::{Monitor, Result, Rows, Stage};
 
 /// The size and number of the modules on which starts are compared and first trained.

@@ -1,9 +1,10 @@
 //! Choosing the neighbour counts and the calibration on held-out rows.
 
 use super::calibration::Calibration;
-use super::held_out::{Case, Exam, Judge, Trial, scores};
+use super::exam::{Case, Exam};
+use super::judge::{Judge, Trial};
 use super::rules::local::{LocalRule, Neighbours};
-use crate::scores::{DEFAULT_LEVEL, Scores};
+use crate::scores::{DEFAULT_LEVEL, Scores, scores};
 use crate::{Monitor, Result, Stage};
 
 /// Up to this many rows, one exact process predicts faster than local experts would.

@@ -173,8 +173,8 @@ impl LeafSpec {
                 return Err(format!("{name} must be positive, not {value}"));
             }
         }
-        let mut columns = Vec::new();
-        for name in self.on.as_deref().unwrap_or(names) {
+        let mut columns = if self.on.is_some() { Vec::new() } else { (0..names.len()).collect() };
+        for name in self.on.iter().flatten() {
             let mut alike =
                 (0..names.len()).filter(|&c| names[c].to_uppercase() == name.trim().to_uppercase());
             let only_alike = || alike.next().filter(|_| alike.next().is_none());

@@ -1,6 +1,6 @@
 //! A Gaussian linear model, y = Φw + noise, from statistics that are summed over blocks of rows.
 //!
-//! It serves the basis model, the joint committee rule and the exact committee evidence.
+//! It serves the basis model, the global basis, the joint committee rule, the exact committee evidence and the report's baseline.
 
 mod ridge;
 mod statistics;

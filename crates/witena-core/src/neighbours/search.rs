@@ -9,6 +9,7 @@ use super::block::{Block, project};
 use super::{BLOCK_ROWS, LEAF_ROWS, RowIndex};
 use crate::Result;
 use crate::numerics::lanes::level;
+use crate::numerics::outside;
 
 impl RowIndex {
     /// The positions of the `count` rows nearest to `query`, nearest first, leaving out the sorted
@@ -53,7 +54,7 @@ impl RowIndex {
         let (low, high) = self.node_box(blocks);
         let axes = query.iter().zip(&self.metric).zip(low.iter().zip(high));
         let square: f64 =
-            axes.map(|((x, weight), (low, high))| ((low - x).max(x - high).max(0.0) * weight).powi(2)).sum();
+            axes.map(|((x, weight), (low, high))| (outside(*x, *low, *high) * weight).powi(2)).sum();
         (square as f32).min(f32::MAX)
     }
 }

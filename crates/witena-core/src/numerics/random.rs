@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-/// What a stream is for. Each use has its own, so that adding one leaves the others as they were.
+/// What a stream is for. Unlike uses have their own, so that adding one leaves the others as they were.
 #[derive(Debug, Clone, Copy)]
 pub enum Purpose {
     /// Thinning rows and picking modules to train on.

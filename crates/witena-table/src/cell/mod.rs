@@ -37,6 +37,17 @@ pub(crate) fn trim(cell: &str) -> &str {
     cell.trim_matches(|c: char| c.is_whitespace() || c == '\0')
 }
 
+/// Whether a spreadsheet would take a cell that is no number for a formula.
+pub(crate) fn starts_formula(cell: &[u8]) -> bool {
+    matches!(cell.trim_ascii_start().first(), Some(b'=' | b'+' | b'-' | b'@'))
+}
+
+/// Without the apostrophe that such a cell is written with.
+#[inline]
+pub(crate) fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| starts_formula(rest.as_bytes())).map_or(cell, trim)
+}
+
 pub(crate) fn boolean(cell: &str) -> Option<bool> {
     [("true", true), ("false", false)]
         .into_iter()

@@ -117,14 +117,9 @@ impl Text {
     /// Up to `count` more rows, which follow `rows_before` others.
     pub fn next_spans(&mut self, mut count: usize, mut rows_before: u64) -> Result<Vec<Span>> {
         let mut spans = Vec::new();
-        while count > 0 {
+        while count > 0 && self.has_more()? {
             let (grid, taken) = &mut self.current;
             let rows = *taken..grid.rows.len().min(taken.saturating_add(count));
-            if rows.is_empty() {
-                let Some(chunk) = self.next_chunk()? else { break };
-                self.current = (self.layout.parse(&chunk)?, 0);
-                continue;
-            }
             *taken = rows.end;
             let span = (grid.clone(), rows);
             self.layout.check(&span, rows_before)?;
@@ -132,6 +127,15 @@ impl Text {
             spans.push(span);
         }
         Ok(spans)
+    }
+
+    /// Reads on until there is a row that has not been taken, if any is left.
+    pub fn has_more(&mut self) -> Result<bool> {
+        while self.current.1 >= self.current.0.rows.len() {
+            let Some(chunk) = self.next_chunk()? else { return Ok(false) };
+            self.current = (self.layout.parse(&chunk)?, 0);
+        }
+        Ok(true)
     }
 
     /// Adds all remaining rows to `table`, or those up to the point where `proceed` says no. It is given the

@@ -4,6 +4,7 @@
 //! its level, and a gap as NaN. A raw row then becomes *features*, on which kernels and bumps act. Large categories
 //! also add an *offset* to the prediction, and gaps and rare levels add *doubt* to its variance.
 
+mod added;
 mod categories;
 mod gaps;
 pub(crate) mod learn;
@@ -13,6 +14,7 @@ pub(crate) mod queries;
 pub(crate) mod survey;
 pub(crate) mod training;
 
+use std::collections::HashSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -173,16 +175,19 @@ pub(crate) struct Addition {
 pub(crate) struct Encoder<'a>(pub &'a [Input]);
 
 impl Encoder<'_> {
+    /// A name that is made from an input's gains underscores until it is no other's.
     pub fn feature_names(self) -> Vec<String> {
-        let names = |input: &Input| {
-            input
-                .encoding
-                .suffixes()
-                .into_iter()
-                .map(|suffix| input.name.clone() + &suffix)
-                .collect::<Vec<_>>()
-        };
-        self.0.iter().flat_map(names).collect()
+        let (mut taken, mut names): (HashSet<String>, _) =
+            (self.0.iter().map(|input| input.name.clone()).collect(), Vec::new());
+        for input in self.0 {
+            for suffix in input.encoding.suffixes() {
+                let name = names.push_mut(input.name.clone() + &suffix);
+                while !suffix.is_empty() && !taken.insert(name.clone()) {
+                    name.push('_');
+                }
+            }
+        }
+        names
     }
 
     /// Appends the features of `raw`.

@@ -285,3 +285,16 @@ fn long_ids_and_rare_levels_keep_their_effects() {
     let model = fit(&table, &settings(Method::Auto));
     assert!(model.summary().notices.is_empty() && model.score(&table).unwrap().rmse < 0.11);
 }
+
+#[test]
+fn a_feature_never_takes_the_name_of_a_column() {
+    let table = Data::draw(60, 2, 0, 0.1, waves).table_with(|index, x| match index {
+        0 => Some(("x", Column::numbers(x.iter().map(|&x| if x < 0.2 { f64::NAN } else { x }).collect()))),
+        1 => Some(("x.missing", Column::numbers(x))),
+        _ => None,
+    });
+    let model = witena::Bundle::from(fit(&table, &settings(Method::Auto)));
+    assert_eq!(model[0].summary().features(), ["x", "x.missing_", "x.missing"]);
+    let reopened = witena::Bundle::from_bytes(model.to_bytes().unwrap()).unwrap();
+    assert_eq!(reopened[0].predict(&table).unwrap(), model[0].predict(&table).unwrap());
+}

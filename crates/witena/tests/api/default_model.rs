@@ -86,10 +86,15 @@ fn thirty_inputs_that_each_matter_alone_get_curves() {
 }
 
 #[test]
-fn exact_zeros_do_not_make_the_mean_follow_the_noise_elsewhere() {
-    let truth = |x: &[f64]| (x[0] - 0.5).max(0.0) * (1.0 + x[1]);
-    let data = Data::draw_with(6000, 4, 0, |x, z| truth(x) + if x[0] > 0.7 { z } else { 0.0 });
-    let error = Data::draw(2000, 4, 1, 0.0, truth).rmse(&data.fit(&settings(Method::Auto)));
-    // The noise has a root mean square of 0.55.
-    assert!(error < 0.1, "{error}");
+fn many_calm_rows_do_not_make_the_mean_follow_the_noisy_ones() {
+    // Most rows lie near zero, where the noise is small too.
+    let draw = |rows, seed, noise: f64| {
+        Data::draw_with(rows, 4, seed, |_, z| noise * z).map(|row| {
+            let x: Vec<f64> = row[..4].iter().map(|x| x * row[0] * row[0]).collect();
+            [&x[..], &[(x[0] + x[1]) * (1.0 + row[4])]].concat()
+        })
+    };
+    let error = draw(2000, 1, 0.0).rmse(&draw(6000, 0, 1.0).fit(&settings(Method::Auto)));
+    // The noise has a root mean square of 0.6.
+    assert!(error < 0.12, "{error}");
 }

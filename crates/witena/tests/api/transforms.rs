@@ -85,3 +85,12 @@ fn a_target_out_of_range_names_its_row() {
         }
     }
 }
+
+#[test]
+fn the_basis_models_evidence_counts_a_transform_once() {
+    let model = Data::draw(80, 2, 0, 0.1, |x| 3.0 + waves(x)).fit(&with(Method::Basis, |settings| {
+        (settings.transform, settings.basis.prior_sd) = (Transform::Log, Some(1.0));
+    }));
+    let found = model.evidence(&Silent).unwrap().log_evidence;
+    assert_all_close(&[found], &[model.summary().account.log_evidence.unwrap()], 1e-9);
+}

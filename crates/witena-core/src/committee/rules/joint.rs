@@ -149,13 +149,7 @@ pub(super) fn predict(
         for (means, spreads) in bases.par_iter().zip(&sums).map(finish).collect::<Result<Vec<_>>>()? {
             answers.extend(means.iter().zip(spreads.col_iter()).map(|(&mean, spread)| {
                 let latent_variance = spread.squared_norm_l2();
-                Prediction {
-                    mean,
-                    latent_variance,
-                    variance: latent_variance + noise_variance,
-                    scale: 1.0,
-                    jittered,
-                }
+                Prediction::textbook(mean, latent_variance, noise_variance, jittered)
             }));
         }
     }

@@ -1,5 +1,6 @@
 //! How a committee answers a query.
 
+pub(crate) mod answering;
 pub(super) mod joint;
 pub(crate) mod local;
 mod nested;
@@ -69,7 +70,7 @@ impl Committee {
         monitor: &dyn Monitor,
     ) -> Result<Vec<Prediction>> {
         match rule {
-            Rule::Local => local::predict(self, queries, monitor),
+            Rule::Local => answering::predict(self, queries, monitor),
             Rule::Bcm => joint::predict(self, queries, query_size, monitor),
             Rule::Nested => nested::predict(self, queries, monitor),
             _ => pointwise::predict(self, queries, rule, monitor),

@@ -73,13 +73,7 @@ pub(super) fn predict(
             let latent_variance =
                 (process.kernel.variance_at(query) - columns.col(0).squared_norm_l2()).max(0.0);
             let mean = columns.col(0).transpose() * columns.col(1);
-            Ok(Prediction {
-                mean,
-                latent_variance,
-                variance: latent_variance + process.noise_variance,
-                scale: 1.0,
-                jittered,
-            })
+            Ok(Prediction::textbook(mean, latent_variance, process.noise_variance, jittered))
         };
         answers.extend(group.par_iter().enumerate().map(answer).collect::<Result<Vec<_>>>()?);
     }
