@@ -27,10 +27,10 @@ CLUSTER_TABLES = [(8, 1_000_000, 50_000), (8, 16_000_000, 200_000), (2, 16_000_0
 PART_ROWS = 125_000
 
 # The inputs and rows of a table that no worker can hold, and a worker's limit in MB.
-OVERSIZED = (8, 8_000_000, 550)
+OVERSIZED = (8, 12_000_000, 750)
 
 # Workers that are short of memory can pause for good.
-PATIENCE = 600
+PATIENCE = 150
 
 
 def shrunk(count: int) -> int:
