@@ -23,7 +23,7 @@ SATELLITE = Path(os.environ.get("SATELLITE", "satellite-train.csv.gz"))
 HELD_OUT = 20_000
 
 # The inputs, training rows and queries of each table on the cluster.
-CLUSTER_TABLES = [(8, 1_000_000, 50_000), (8, 16_000_000, 200_000), (2, 16_000_000, 200_000)]
+CLUSTER_TABLES = [(8, 1_000_000, 200_000), (8, 16_000_000, 1_000_000), (2, 16_000_000, 1_000_000)]
 PART_ROWS = 125_000
 
 # The inputs and rows of a table that no worker can hold, and a worker's limit in MB.

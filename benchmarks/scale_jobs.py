@@ -169,7 +169,7 @@ def alone(train: str, test: str) -> Result:
 
 
 def import_witena() -> None:
-    import witena._workers  # noqa: F401
+    import witena.dask  # noqa: F401
 
 
 def cluster(train: str, test: str, folder: str, workers: str, memory_limit: str = "auto") -> Result:

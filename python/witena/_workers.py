@@ -28,6 +28,14 @@ def own_threads() -> dict[str, Any]:
         return {}
 
 
+def own_memory() -> int | None:
+    """The worker's limit in bytes, if this is a worker and has one."""
+    try:
+        return get_worker().memory_manager.memory_limit or None
+    except ValueError:
+        return None
+
+
 def table(part: Any) -> list[Part]:
     frame = as_frame(part)
     assert frame is not None

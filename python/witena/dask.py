@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from witena._base import Array, warn
-from witena._native import Blueprint
+from witena._native import Blueprint, Models
 from witena._progress import progress_bar
-from witena.estimators import Estimator, Regressor, load
+from witena.estimators import Estimator, Regressor, _as_estimator, load
 from witena.exceptions import DataError, ModelFileError
 
 try:
@@ -170,7 +170,7 @@ def _shards(
 @lru_cache(maxsize=1)
 def _open(path: Path, about: str) -> Estimator:
     """The model at `path`, which must be the one that `about` describes."""
-    estimator = load(path)
+    estimator = _as_estimator(Models.load(path, _workers.own_memory()))
     if estimator._models.info() != about:
         raise ModelFileError(f"{path}: another model has been saved here since; load it, and predict again")
     return estimator

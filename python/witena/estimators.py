@@ -202,7 +202,10 @@ def load(path: str | PathLike[str]) -> Estimator:
 
     A file holds the fitted model and not the parameters that led to it, so the estimator has the defaults.
     """
-    models = Models.load(path)
+    return _as_estimator(Models.load(path, None))
+
+
+def _as_estimator(models: Models) -> Estimator:
     info = json.loads(models.info())[0]
     kinds = (Regressor, GPRegressor, CommitteeRegressor, BasisRegressor)
     estimator = next(kind for kind in kinds if kind._model == info["model"])(seed=info["seed"])

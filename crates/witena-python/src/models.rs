@@ -55,8 +55,9 @@ impl Models {
     }
 
     #[staticmethod]
-    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| Bundle::load(path)).map(Self).map_err(raise)
+    #[pyo3(signature = (path, memory))]
+    fn load(py: Python, path: PathBuf, memory: Option<u64>) -> PyResult<Self> {
+        py.detach(|| Bundle::load_within(path, memory.unwrap_or(u64::MAX))).map(Self).map_err(raise)
     }
 
     fn save(&self, py: Python, path: PathBuf, options: Options) -> PyResult<()> {

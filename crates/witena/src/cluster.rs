@@ -20,7 +20,7 @@ use witena_core::{Extras, Rows, auto};
 use crate::encoding::queries::Queries;
 use crate::encoding::training::log_jacobian;
 use crate::file::save::{failure, save};
-use crate::file::shards::{Folder, Shard};
+use crate::file::shards::{Folder, MODEST_MEMORY, Shard};
 use crate::model::Engine;
 use crate::settings::{check_count, refuse};
 use crate::{Bundle, Error, Method, Model, Monitor, Notice, Result, Settings, Spread, Table};
@@ -278,6 +278,7 @@ impl Blueprint {
         let index = shards.index(
             metric.into(),
             receipts.iter().flat_map(|receipt| &receipt.boxes).copied().chain(last_boxes).collect(),
+            MODEST_MEMORY,
         );
         shards.check(index.len()).map_err(|cause| {
             Error::ModelFile(format!("{}: {cause}; every worker must share this folder", folder.display()))
@@ -326,7 +327,8 @@ impl Blueprint {
         // The pilot has said which inputs matter.
         let none = Rows::new(0, false, Vec::new());
         model.appraise(&none, &none, monitor)?;
-        model.save_with(folder, monitor).map(|()| model)
+        // Opened anew, it may keep more of its blocks than the fit did.
+        model.save_with(folder, monitor).and_then(|()| Model::load(folder))
     }
 
     /// Puts the counts of the whole table in place of the sample's.

@@ -1,4 +1,4 @@
-//! Refusing matrices that will not fit, before any work is done.
+//! How much memory there is, and refusing matrices that will not fit before any work is done.
 
 use sysinfo::System;
 
@@ -13,6 +13,14 @@ const MOST_JOINT_QUERIES: usize = 10_000;
 /// The nested rule compares every pair of modules for each query.
 const MOST_NESTED_MODULES: usize = 2000;
 
+/// The bytes that this process could still take, if the system says.
+pub(crate) fn available() -> Option<u64> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory();
+    let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    Some(system.available_memory().min(limit)).filter(|&bytes| bytes > 0)
+}
+
 /// Fails unless there is room for `copies` square matrices of `size` rows. `what` names who needs them.
 pub(crate) fn check(size: usize, copies: usize, what: &str, advice: &str) -> Result<()> {
     check_numbers((size as f64).powi(2) * copies as f64, what, advice)
@@ -24,14 +32,7 @@ pub(crate) fn check_numbers(count: f64, what: &str, advice: &str) -> Result<()> 
     if needed < TRIVIAL_BYTES {
         return Ok(());
     }
-    let Ok(mut system) = System::new() else { return Ok(()) };
-    system.refresh_memory();
-    let available =
-        system.available_memory().min(system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory));
-    // Zero means that the system would not say.
-    if available == 0 || needed <= available as f64 {
-        return Ok(());
-    }
+    let Some(available) = available().filter(|&available| needed > available as f64) else { return Ok(()) };
     Err(Error::TooLarge(format!(
         "{what} needs {:.1} GB of memory, and {:.1} GB is available; {advice}",
         needed / 1e9,

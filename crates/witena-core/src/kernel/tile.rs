@@ -169,8 +169,21 @@ impl<'a> TilePair<'a> {
 impl LeafPair<'_> {
     #[inline(always)]
     fn fill<S: Simd>(&self, simd: S, out: &mut [Lanes]) {
-        let Leaf { family, variance, shape, .. } = *self.leaf;
         self.arguments(simd, out);
+        // A constant family gives each of the usual ones a loop of its own, with no branch in it.
+        match self.leaf.family {
+            Family::Se => self.apply(simd, Family::Se, out),
+            Family::Matern12 => self.apply(simd, Family::Matern12, out),
+            Family::Matern32 => self.apply(simd, Family::Matern32, out),
+            Family::Matern52 => self.apply(simd, Family::Matern52, out),
+            other => self.apply(simd, other, out),
+        }
+    }
+
+    /// Turns arguments into the leaf's values.
+    #[inline(always)]
+    fn apply<S: Simd>(&self, simd: S, family: Family, out: &mut [Lanes]) {
+        let Leaf { variance, shape, .. } = *self.leaf;
         for column in out {
             for v in 0..VECTORS {
                 let argument = column.load(simd, v);

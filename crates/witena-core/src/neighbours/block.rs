@@ -46,13 +46,18 @@ impl Block {
     pub fn new(rows: Rows, metric: &[f64]) -> Self {
         let (dims, far) = (metric.len(), Singles([f32::INFINITY; LEAF_ROWS]));
         let mut coordinates = vec![far; rows.len().div_ceil(LEAF_ROWS) * dims];
-        let mut leaf_boxes = vec![[far, Singles([f32::NEG_INFINITY; LEAF_ROWS])]; dims];
         for i in 0..rows.len() {
-            let leaf = i / LEAF_ROWS;
-            for (d, z) in project(&rows, metric, rows.inputs(i)).enumerate() {
-                coordinates[leaf * dims + d].0[i % LEAF_ROWS] = z;
-                let [low, high] = &mut leaf_boxes[d];
-                (low.0[leaf], high.0[leaf]) = (low.0[leaf].min(z), high.0[leaf].max(z));
+            let leaf = &mut coordinates[i / LEAF_ROWS * dims..][..dims];
+            for (own, z) in leaf.iter_mut().zip(project(&rows, metric, rows.inputs(i))) {
+                own.0[i % LEAF_ROWS] = z;
+            }
+        }
+        let mut leaf_boxes = vec![[far, Singles([f32::NEG_INFINITY; LEAF_ROWS])]; dims];
+        for (d, [low, high]) in leaf_boxes.iter_mut().enumerate() {
+            for (leaf, first) in (0..rows.len()).step_by(LEAF_ROWS).enumerate() {
+                let filled = &coordinates[leaf * dims + d].0[..LEAF_ROWS.min(rows.len() - first)];
+                low.0[leaf] = filled.iter().copied().fold(f32::INFINITY, f32::min);
+                high.0[leaf] = filled.iter().copied().fold(f32::NEG_INFINITY, f32::max);
             }
         }
         Self { rows, coordinates, leaf_boxes }

@@ -31,11 +31,13 @@ pub fn exp<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
     let rounded = x.mul_add(LOG2_E, ROUNDER);
     let k = rounded - ROUNDER;
     let r = k.mul_add(-LN_2_LOW, k.mul_add(-LN_2_HIGH, x));
-    let mut tail = f64x8::splat(simd, EXP_TAIL[0]);
-    for &coefficient in &EXP_TAIL[1..] {
-        tail = tail.mul_add(r, coefficient);
+    // Even and odd powers are summed apart, which halves the wait for each step's result.
+    let (square, [mut odd, mut even]) =
+        (r * r, [f64x8::splat(simd, EXP_TAIL[0]), f64x8::splat(simd, EXP_TAIL[1])]);
+    for pair in EXP_TAIL[2..].chunks_exact(2) {
+        (odd, even) = (odd.mul_add(square, pair[0]), even.mul_add(square, pair[1]));
     }
-    let reduced = (r * r).mul_add(tail, r) + 1.0;
+    let reduced = square.mul_add(odd.mul_add(r, even), r) + 1.0;
     f64x8::from_bits(reduced.to_bits() + (rounded.to_bits() << 52))
 }
 

@@ -1,6 +1,9 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use proptest::prelude::*;
-use witena_core::Rows;
-use witena_core::neighbours::RowIndex;
+use witena_core::neighbours::{BlockSource, RowIndex};
+use witena_core::{Result, Rows};
 
 use crate::support::{assert_close, config, rows};
 
@@ -42,4 +45,31 @@ proptest! {
         found.sort_unstable();
         prop_assert!(found.is_sorted_by(|a, b| a < b) && found.iter().all(|position| position % 7 != 3));
     }
+}
+
+/// An index's blocks, and a count of how many have been read.
+#[derive(Debug)]
+struct Counted(Arc<RowIndex>, Arc<AtomicUsize>);
+
+impl BlockSource for Counted {
+    fn read(&self, block: usize) -> Result<Rows> {
+        self.1.fetch_add(1, Relaxed);
+        Ok(self.0.rows_of(block)?.into_owned())
+    }
+}
+
+#[test]
+fn an_index_with_little_room_reads_more_and_finds_the_same() {
+    let whole = Arc::new(RowIndex::build(&rows(20_000, 5, 0), vec![1.0; 5]).0);
+    let queries = rows(50, 5, 1);
+    let reads = [2, usize::MAX].map(|room| {
+        let count = Arc::new(AtomicUsize::new(0));
+        let source = Box::new(Counted(whole.clone(), count.clone()));
+        let stored = RowIndex::open(whole.len(), vec![1.0; 5], whole.boxes().into(), source).keeping(room);
+        for query in queries.points() {
+            assert_eq!(stored.nearest(query, 100, &[]).unwrap(), whole.nearest(query, 100, &[]).unwrap());
+        }
+        count.load(Relaxed)
+    });
+    assert!(reads[1] <= whole.block_count() && reads[0] > 2 * reads[1], "{reads:?}");
 }

@@ -197,7 +197,8 @@ impl Reader {
         let part = format!("block {block} of its {}", name.replace('_', " "));
         check(&bytes, self.checksums[checksum + block], &part)?;
         let values: Vec<f64> = bytes.as_chunks().0.iter().map(|bytes| f64::from_le_bytes(*bytes)).collect();
-        if values.iter().all(|value| value.is_finite()) {
+        // Without an early exit, the loop is vectorised.
+        if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
             Ok(values)
         } else {
             Err(damaged(format!("{part} holds a value that is no number")))

@@ -10,7 +10,7 @@ use witena_core::neighbours::{BlockSource, RowIndex};
 use witena_core::{Error as CoreError, Extras, Rows};
 
 use super::container::{Reader, Reading, Source, Tensor, damaged, unparsed};
-use super::shards::{Folder, MANIFEST};
+use super::shards::{Folder, MANIFEST, MODEST_MEMORY};
 use super::{
     CommitteeDescription, Description, EngineDescription, FORMAT_VERSION, ModelDescription, migrate,
 };
@@ -47,6 +47,11 @@ impl Model {
 impl Bundle {
     /// Opens a file of one model or several, as [`Model::load`] does.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_within(path, u64::MAX)
+    }
+
+    /// The same, in a process that may use only `memory` bytes. A folder's rows take up to a fifth of that, or of what is available.
+    pub fn load_within(path: impl AsRef<Path>, memory: u64) -> Result<Self> {
         let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
         let file = match path.is_dir() {
             true => File::open(path.join(MANIFEST)).map_err(|cause| {
@@ -59,7 +64,7 @@ impl Bundle {
         } else {
             path.parent().map(|parent| if parent == "" { ".".as_ref() } else { parent })
         };
-        open(file.map(Source::File), name, folder)
+        open(file.map(Source::File), name, folder.map(|folder| (folder, memory)))
     }
 
     /// Opens the bytes of such a file.
@@ -68,7 +73,7 @@ impl Bundle {
     }
 }
 
-fn open(source: Reading<Source>, name: String, folder: Option<&Path>) -> Result<Bundle> {
+fn open(source: Reading<Source>, name: String, folder: Option<(&Path, u64)>) -> Result<Bundle> {
     let models =
         source.and_then(|source| Reader::open(source, describe)).and_then(|(reader, description)| {
             let reader = Arc::new(reader);
@@ -79,7 +84,7 @@ fn open(source: Reading<Source>, name: String, folder: Option<&Path>) -> Result<
                     description.format_version,
                     Stored {
                         name: name.clone(),
-                        folder: folder.map(Into::into),
+                        folder: folder.map(|(path, memory)| (path.into(), memory)),
                         reader: reader.clone(),
                         model,
                         dims,
@@ -211,16 +216,16 @@ fn committee(
     let processes = values.chunks(own.max(1)).map(|values| process.with_values(values)).collect();
     let global =
         global.map(|shape| stored.whole("global_sums").map(|sums| Global::new(shape, sums))).transpose()?;
-    let folder = match &stored.folder {
-        _ if shards.is_empty() => None,
-        Some(path) if stored.model == 0 => Some(Folder::new(path, shards, stored.dims, extras)),
-        _ => return Err("this is a manifest without its shards".into()),
-    };
-    let index = match &folder {
-        Some(folder) => {
-            folder.check(len).and(stored.whole("boxes")).map(|boxes| folder.index(metric, boxes))?
+    let boxes = stored.whole("boxes")?;
+    let (index, folder) = match &stored.folder {
+        _ if shards.is_empty() => (RowIndex::open(len, metric, boxes, Box::new(stored.clone())), None),
+        Some((path, limit)) if stored.model == 0 => {
+            let folder = Folder::new(path, shards, stored.dims, extras);
+            folder.check(len)?;
+            let memory = crate::memory::available().unwrap_or(MODEST_MEMORY).min(*limit);
+            (folder.index(metric, boxes, memory), Some(folder))
         }
-        None => RowIndex::open(len, metric, stored.whole("boxes")?, Box::new(stored.clone())),
+        _ => return Err("this is a manifest without its shards".into()),
     };
     Ok((
         Committee::new(
@@ -239,8 +244,8 @@ fn committee(
 #[derive(Debug, Clone)]
 struct Stored {
     name: String,
-    /// Where any shards are.
-    folder: Option<PathBuf>,
+    /// Where any shards are, and the most memory that the process may use.
+    folder: Option<(PathBuf, u64)>,
     reader: Arc<Reader>,
     model: usize,
     dims: usize,

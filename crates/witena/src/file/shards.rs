@@ -18,8 +18,11 @@ use crate::Result;
 /// The file in a model's folder that describes it.
 pub const MANIFEST: &str = "manifest.witena";
 
-/// A folder's blocks are kept in memory up to about this many bytes.
-const KEPT_BYTES: usize = 96 << 20;
+/// Of the memory that a process may use, one part in this many keeps a folder's blocks.
+const MEMORY_PARTS: u64 = 5;
+
+/// The memory that a process is taken to have if the system does not say, or if it only finishes a fit.
+pub(crate) const MODEST_MEMORY: u64 = 480 << 20;
 
 /// One file of rows. All but a folder's last hold whole blocks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,14 +103,12 @@ impl Folder {
         self.shards.iter().try_for_each(|shard| self.open(shard).map(drop))
     }
 
-    /// An index over the rows, which keeps only some of them in memory.
-    pub fn index(&self, metric: Vec<f64>, boxes: Vec<f64>) -> RowIndex {
-        let (rows, bytes) = (
-            self.shards.iter().map(|shard| shard.rows).sum(),
-            8 * self.extras.width(self.dims) + 4 * self.dims,
-        );
-        RowIndex::open(rows, metric, boxes, Box::new(self.clone()))
-            .keeping((KEPT_BYTES / (bytes * BLOCK_ROWS)).max(64))
+    /// An index over the rows, which keeps only as many of them as suit a process with `memory` bytes.
+    pub fn index(&self, metric: Vec<f64>, boxes: Vec<f64>, memory: u64) -> RowIndex {
+        let rows = self.shards.iter().map(|shard| shard.rows).sum();
+        let block_bytes = BLOCK_ROWS * (8 * self.extras.width(self.dims) + 4 * self.dims);
+        let blocks = (memory / MEMORY_PARTS / block_bytes as u64).clamp(64, u32::MAX.into());
+        RowIndex::open(rows, metric, boxes, Box::new(self.clone())).keeping(blocks as usize)
     }
 
     /// Makes sure that the folder at `path` has every shard.
