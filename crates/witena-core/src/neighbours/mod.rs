@@ -45,6 +45,8 @@ pub struct RowIndex {
     block_boxes: Vec<f64>,
     /// The same for each run of blocks that the tree cuts, at the number of the first block after the cut.
     branch_boxes: Vec<f64>,
+    /// Whether the two sides of some cut overlap, as they do if shards were sorted apart.
+    overlapping: bool,
     blocks: Vec<OnceLock<Block>>,
     /// Takes the place of `blocks` if there is no room to keep them all.
     cache: Option<Cache>,
@@ -87,8 +89,16 @@ impl RowIndex {
     /// was built with. `len` must be positive.
     pub fn open(len: usize, metric: Vec<f64>, block_boxes: Vec<f64>, source: Box<dyn BlockSource>) -> Self {
         let blocks = (0..len.div_ceil(BLOCK_ROWS)).map(|_| OnceLock::new()).collect();
-        let mut index =
-            Self { len, metric, branch_boxes: block_boxes.clone(), block_boxes, blocks, cache: None, source };
+        let mut index = Self {
+            len,
+            metric,
+            branch_boxes: block_boxes.clone(),
+            block_boxes,
+            overlapping: false,
+            blocks,
+            cache: None,
+            source,
+        };
         index.enclose(0..index.blocks.len());
         index
     }
@@ -252,9 +262,11 @@ impl RowIndex {
             self.enclose(left.clone());
             self.enclose(right.clone());
             let (a, b) = (self.node_box(&left), self.node_box(&right));
+            let overlap = (0..a.0.len()).all(|d| a.1[d] > b.0[d]);
             let lowest = a.0.iter().zip(b.0).map(|(a, b)| a.min(*b));
             let both: Vec<f64> = lowest.chain(a.1.iter().zip(b.1).map(|(a, b)| a.max(*b))).collect();
             self.branch_boxes[both.len() * right.start..][..both.len()].copy_from_slice(&both);
+            self.overlapping |= overlap;
         }
     }
 }

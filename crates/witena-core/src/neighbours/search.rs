@@ -1,5 +1,7 @@
 //! The search: depth first, nearer side first, skipping any box that cannot hold a nearer row.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use fearless_simd::{Simd, dispatch};
@@ -24,7 +26,7 @@ impl RowIndex {
         let found = Vec::with_capacity(2 * count.min(self.len) + LEAF_ROWS);
         let mut search =
             Search { index: self, query, count, hidden, found, limit: f32::INFINITY, projected: Vec::new() };
-        search.visit(0..self.blocks.len())?;
+        if self.overlapping { search.sweep() } else { search.visit(0..self.blocks.len()) }?;
         search.prune();
         search.found.sort_unstable();
         Ok(search.found.into_iter().map(|key| key as u32).collect())
@@ -85,6 +87,26 @@ impl Search<'_> {
         for (distance, side) in sides {
             if distance < self.limit {
                 self.visit(side)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits blocks strictly by their distance. Where branches overlap, the nearer side may hold only far rows.
+    fn sweep(&mut self) -> Result<()> {
+        let mut waiting = BinaryHeap::from([Reverse((0, 0, self.index.blocks.len()))]);
+        while let Some(Reverse((distance, start, end))) = waiting.pop()
+            && f32::from_bits(distance) < self.limit
+        {
+            if end - start == 1 {
+                self.visit(start..end)?;
+                continue;
+            }
+            for side in halves(&(start..end)) {
+                let distance = self.index.distance_to(self.query, &side);
+                if distance < self.limit {
+                    waiting.push(Reverse((distance.to_bits(), side.start, side.end)));
+                }
             }
         }
         Ok(())

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use proptest::prelude::*;
-use witena_core::neighbours::{BlockSource, RowIndex};
+use witena_core::neighbours::{BLOCK_ROWS, BlockSource, RowIndex};
 use witena_core::{Result, Rows};
 
 use crate::support::{assert_close, config, rows};
@@ -47,29 +47,42 @@ proptest! {
     }
 }
 
-/// An index's blocks, and a count of how many have been read.
+/// Stored blocks, and a count of how many have been read.
 #[derive(Debug)]
-struct Counted(Arc<RowIndex>, Arc<AtomicUsize>);
+struct Counted(Vec<Rows>, Arc<AtomicUsize>);
 
 impl BlockSource for Counted {
     fn read(&self, block: usize) -> Result<Rows> {
         self.1.fetch_add(1, Relaxed);
-        Ok(self.0.rows_of(block)?.into_owned())
+        Ok(self.0[block].clone())
     }
 }
 
 #[test]
-fn an_index_with_little_room_reads_more_and_finds_the_same() {
-    let whole = Arc::new(RowIndex::build(&rows(20_000, 5, 0), vec![1.0; 5]).0);
-    let queries = rows(50, 5, 1);
+fn pieces_that_were_sorted_apart_give_the_same_rows_with_any_room() {
+    let (table, queries, metric) = (rows(20_000, 5, 0), rows(50, 5, 1), vec![1.0; 5]);
+    let whole = RowIndex::build(&table, metric.clone()).0;
+    let mut blocks = Vec::new();
+    for piece in (0..20_000).collect::<Vec<u32>>().chunks(7 * BLOCK_ROWS) {
+        let sorted = RowIndex::build(&table.select(piece), metric.clone()).0;
+        blocks.extend(sorted.blocks().map(|block| block.unwrap().into_owned()));
+    }
+    let nearest = |index: &RowIndex, query: &[f64]| {
+        let mut found =
+            index.select(index.nearest(query, 100, &[]).unwrap().into_iter()).unwrap().values().to_vec();
+        found.sort_by(f64::total_cmp);
+        found
+    };
     let reads = [2, usize::MAX].map(|room| {
-        let count = Arc::new(AtomicUsize::new(0));
-        let source = Box::new(Counted(whole.clone(), count.clone()));
-        let stored = RowIndex::open(whole.len(), vec![1.0; 5], whole.boxes().into(), source).keeping(room);
-        for query in queries.points() {
-            assert_eq!(stored.nearest(query, 100, &[]).unwrap(), whole.nearest(query, 100, &[]).unwrap());
-        }
+        let (count, boxes) =
+            (Arc::new(AtomicUsize::new(0)), blocks.iter().flat_map(Rows::bounding_box).collect());
+        let source = Box::new(Counted(blocks.clone(), count.clone()));
+        let stored = RowIndex::open(table.len(), metric.clone(), boxes, source).keeping(room);
+        queries
+            .points()
+            .into_iter()
+            .for_each(|query| assert_eq!(nearest(&stored, query), nearest(&whole, query)));
         count.load(Relaxed)
     });
-    assert!(reads[1] <= whole.block_count() && reads[0] > 2 * reads[1], "{reads:?}");
+    assert!(reads[1] <= blocks.len() && reads[0] > 2 * reads[1], "{reads:?}");
 }
