@@ -118,7 +118,7 @@ def boosting(train: str, test: str) -> Result:
     rows, queries = pd.read_parquet(train), pd.read_parquet(test)
     target, truth = rows.pop("y"), queries.pop("y")
     model.fit(rows, target)
-    rmse = scores(truth - model.predict(queries), np.ones(1))["rmse"]
+    rmse = scores(truth.to_numpy() - model.predict(queries), np.ones(1))["rmse"]
     return {"seconds": time.perf_counter() - started, "rmse": rmse}
 
 
