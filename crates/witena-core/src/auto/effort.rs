@@ -43,8 +43,17 @@ pub(super) struct Climb {
     pub rounds: usize,
     pub steps: usize,
     pub module_size: usize,
-    /// The gain per held-out row under which a round is the last.
+    /// The gain per held-out row under which a round is a miss.
     pub least_gain: f64,
+    /// The misses that do not end the climb. A round is random, so the next may gain where one did not.
+    pub second_tries: usize,
+}
+
+impl Climb {
+    /// The same, ended by the first round that gains little.
+    pub fn while_steep(self) -> Self {
+        Self { least_gain: 0.02, second_tries: 0, ..self }
+    }
 }
 
 /// What each step of the search may spend.
@@ -77,7 +86,7 @@ impl Effort {
             first: Stint { modules: 6, ..brief },
             contest: Some(brief),
             contest_rows: 1200,
-            climb: Climb { rounds: 5, steps: 24, module_size: 256, least_gain: 0.005 },
+            climb: Climb { rounds: 5, steps: 24, module_size: 256, least_gain: 0.005, second_tries: 0 },
             training: full,
             polish: full,
             finer: false,
@@ -90,9 +99,15 @@ impl Effort {
             contest: Some(Stint { modules: 6, ..brief }),
             contest_rows: 600,
             training: stint(usize::MAX, 12, 12, 3e-4),
-            climb: Climb { rounds: 3, least_gain: 0.02, ..thorough.climb },
+            climb: Climb { rounds: 3, ..thorough.climb.while_steep() },
             polish: stint(256, 12, 2, 1e-3),
-            tuning: Tuning { exam_rows: 2000, largest: 192, largest_shared: 288, allowed_loss: 8e-4 },
+            tuning: Tuning {
+                exam_rows: 2000,
+                largest: 192,
+                largest_shared: 288,
+                allowed_loss: 8e-4,
+                ..Tuning::THOROUGH
+            },
             ..thorough
         };
         match self {
@@ -101,21 +116,33 @@ impl Effort {
                 first: stint(256, 3, 8, 1e-3),
                 contest: None,
                 contest_rows: 400,
-                climb: Climb { rounds: 1, steps: 12, module_size: 192, least_gain: 0.0 },
+                climb: Climb { rounds: 1, steps: 12, module_size: 192, least_gain: 0.0, second_tries: 0 },
                 training: stint(256, 6, 8, 1e-3),
                 polish: stint(256, 6, 1, 1e-3),
                 finer: false,
                 basis_from: 50_000,
-                tuning: Tuning { exam_rows: 1000, largest: 64, largest_shared: 64, allowed_loss: 1e-3 },
+                tuning: Tuning {
+                    exam_rows: 1000,
+                    largest: 64,
+                    largest_shared: 64,
+                    allowed_loss: 1e-3,
+                    ..Tuning::THOROUGH
+                },
             },
             Self::Normal if rows < FEW_ROWS => thorough,
             Self::Normal => quick,
             Self::Best => Recipe {
-                climb: Climb { rounds: 10, steps: 48, module_size: 512, least_gain: 0.001 },
+                climb: Climb { rounds: 10, steps: 48, module_size: 512, least_gain: 0.001, second_tries: 2 },
                 training: Stint { modules: 54, ..full },
                 polish: Stint { modules: 36, ..full },
                 finer: rows >= FEW_ROWS,
-                tuning: Tuning { exam_rows: 3000, largest: 896, largest_shared: 896, allowed_loss: 1e-5 },
+                tuning: Tuning {
+                    exam_rows: 3000,
+                    largest: 896,
+                    largest_shared: 896,
+                    allowed_loss: 7e-5,
+                    allowed_loss_shared: 1e-5,
+                },
                 ..thorough
             },
         }

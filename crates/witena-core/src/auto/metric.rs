@@ -73,6 +73,7 @@ pub(super) fn learn(
     };
 
     let (mut turned, mut best, mut found): (_, _, Option<Metric>) = (rows.clone(), score(start, rows)?, None);
+    let mut misses = 0;
     for round in 0..rounds {
         monitor.progress(Stage::Training, round, 2 * rounds);
         let process = found.as_ref().map_or(start, |found| &found.process);
@@ -86,15 +87,17 @@ pub(super) fn learn(
         else {
             break;
         };
-        next.axes.apply_to(&mut turned);
-        let (before, after) = (best, score(&next.process, &turned)?);
+        let mut tried = turned.clone();
+        next.axes.apply_to(&mut tried);
+        let (before, after) = (best, score(&next.process, &tried)?);
         let gain = after.zip(before).map_or(f64::NEG_INFINITY, |(after, before)| after - before);
 
         if gain > 0.0 && (found.is_some() || gain > WORTH_AXES) {
             let axes = found.map_or(next.axes.clone(), |found| found.axes.then(&next.axes));
-            (best, found) = (after, Some(Metric { axes, ..next }));
+            (turned, best, found) = (tried, after, Some(Metric { axes, ..next }));
         }
-        if gain.is_nan() || gain < plan.least_gain || found.is_none() {
+        misses += usize::from(gain.is_nan() || gain < plan.least_gain);
+        if misses > plan.second_tries || found.is_none() {
             break;
         }
     }

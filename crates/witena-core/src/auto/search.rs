@@ -184,11 +184,11 @@ impl<'a> Search<'a> {
 
         let Self { coach: Coach { sites, monitor, .. }, sampler, recipe, index, rough, .. } = self;
         drop(index);
-        let found = if may_turn {
-            metric::learn(sites.rows(), &winner, recipe.climb, plan.seed, monitor)?
-        } else {
-            None
-        };
+        // A map has wide gaps, where the long range counts, and the climb's small modules see little of that.
+        let is_map = sites.rows().dims() <= ANCHORED_DIMS;
+        let climb = if is_map { recipe.climb.while_steep() } else { recipe.climb };
+        let found =
+            if may_turn { metric::learn(sites.rows(), &winner, climb, plan.seed, monitor)? } else { None };
 
         let rows = on_axes(sites.rows(), found.as_ref().map(|found| &found.axes));
         let (coach, fresh) = Coach::on(sites, &rows, plan.seed, monitor);
@@ -198,9 +198,7 @@ impl<'a> Search<'a> {
         } else {
             DEFAULT_MODULE_SIZE
         });
-        // A map has wide gaps, where the long range counts, and the climb's small modules see little of that.
-        let stint =
-            if found.is_some() && rows.dims() > ANCHORED_DIMS { recipe.polish } else { recipe.training };
+        let stint = if found.is_some() && !is_map { recipe.polish } else { recipe.training };
         let modules = sampler.at_all_scales(start, size.min(stint.module_size), stint.modules);
         let mut trained = coach.train(start, &modules, Some(Stage::Training), stint)?;
         if recipe.finer {

@@ -29,11 +29,17 @@ pub(crate) struct Tuning {
     pub largest_shared: usize,
     /// The share of squared error that a count may give away, per neighbour: dear experts must earn their cost.
     pub allowed_loss: f64,
+    pub allowed_loss_shared: f64,
 }
 
 impl Tuning {
-    pub const THOROUGH: Self =
-        Self { exam_rows: 3000, largest: 416, largest_shared: 416, allowed_loss: 1e-4 };
+    pub const THOROUGH: Self = Self {
+        exam_rows: 3000,
+        largest: 416,
+        largest_shared: 416,
+        allowed_loss: 1e-4,
+        allowed_loss_shared: 1e-4,
+    };
 }
 
 /// The size of the local experts and their calibration, with their scores on scattered held-out rows. Either
@@ -69,11 +75,8 @@ fn choose_neighbours(
     exam: &Exam,
     monitor: &dyn Monitor,
 ) -> Result<Neighbours> {
-    let shared = Tuning {
-        largest: tuning.largest_shared,
-        allowed_loss: tuning.allowed_loss.min(Tuning::THOROUGH.allowed_loss),
-        ..tuning
-    };
+    let shared =
+        Tuning { largest: tuning.largest_shared, allowed_loss: tuning.allowed_loss_shared, ..tuning };
     let tuning = if rule.anchored { shared } else { tuning };
     let probe = Judge::Local(rule, Neighbours::fixed(LADDER[0]));
     let keep = |cases: &[Case], in_gap: bool| -> Result<Vec<Case>> {
