@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -45,8 +46,9 @@ def browse(tmp_path):
     def look(report):
         viewer = tmp_path / "viewer.html"
         viewer.write_text(VIEWER.replace("PAGE", html.escape(report.html)), encoding="utf-8")
-        # Chromium's sandbox does not start as root, or in many containers.
-        options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+        options = ["--headless", "--disable-gpu", "--disable-background-networking"]
+        if hasattr(os, "geteuid") and os.geteuid() == 0:
+            options.append("--no-sandbox")  # Chromium's sandbox does not start as root
         line = [CHROMIUM, *options, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", viewer.as_uri()]
         dom = subprocess.run(line, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
         return json.loads(html.unescape(re.search(r"<pre>(.*?)</pre>", dom, re.DOTALL)[1]))
