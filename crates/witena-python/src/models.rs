@@ -55,7 +55,6 @@ impl Models {
     }
 
     #[staticmethod]
-    #[pyo3(signature = (path, memory))]
     fn load(py: Python, path: PathBuf, memory: Option<u64>) -> PyResult<Self> {
         py.detach(|| Bundle::load_within(path, memory.unwrap_or(u64::MAX))).map(Self).map_err(raise)
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::committee::tuning::Tuning;
+use crate::committee::tuning::{Allowance, Tuning};
 
 /// How much time the default model spends for its accuracy.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,10 +103,8 @@ impl Effort {
             polish: stint(256, 12, 2, 1e-3),
             tuning: Tuning {
                 exam_rows: 2000,
-                largest: 192,
-                largest_shared: 288,
-                allowed_loss: 8e-4,
-                ..Tuning::THOROUGH
+                own: Allowance { largest: 192, loss: 8e-4 },
+                shared: Allowance { largest: 288, loss: 1e-4 },
             },
             ..thorough
         };
@@ -123,10 +121,8 @@ impl Effort {
                 basis_from: 50_000,
                 tuning: Tuning {
                     exam_rows: 1000,
-                    largest: 64,
-                    largest_shared: 64,
-                    allowed_loss: 1e-3,
-                    ..Tuning::THOROUGH
+                    own: Allowance { largest: 64, loss: 1e-3 },
+                    shared: Allowance { largest: 64, loss: 1e-4 },
                 },
             },
             Self::Normal if rows < FEW_ROWS => thorough,
@@ -138,10 +134,8 @@ impl Effort {
                 finer: rows >= FEW_ROWS,
                 tuning: Tuning {
                     exam_rows: 3000,
-                    largest: 896,
-                    largest_shared: 896,
-                    allowed_loss: 7e-5,
-                    allowed_loss_shared: 1e-5,
+                    own: Allowance { largest: 896, loss: 7e-5 },
+                    shared: Allowance { largest: 896, loss: 1e-5 },
                 },
                 ..thorough
             },

@@ -24,21 +24,24 @@ const LADDER_ROWS: std::ops::RangeInclusive<usize> = 24..=320;
 pub(crate) struct Tuning {
     /// Scattered rows to calibrate on. 3,000 fix the coverage of a 95% interval to ± 0.4%.
     pub exam_rows: usize,
-    /// The most rows in an expert, and in one that queries share and which so costs less.
+    /// For a query's own expert, and for one that queries share and which so costs less.
+    pub own: Allowance,
+    pub shared: Allowance,
+}
+
+/// How large an expert may grow.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Allowance {
+    /// The most rows in it.
     pub largest: usize,
-    pub largest_shared: usize,
     /// The share of squared error that a count may give away, per neighbour: dear experts must earn their cost.
-    pub allowed_loss: f64,
-    pub allowed_loss_shared: f64,
+    pub loss: f64,
 }
 
 impl Tuning {
-    pub const THOROUGH: Self = Self {
-        exam_rows: 3000,
-        largest: 416,
-        largest_shared: 416,
-        allowed_loss: 1e-4,
-        allowed_loss_shared: 1e-4,
+    pub const THOROUGH: Self = {
+        let both = Allowance { largest: 416, loss: 1e-4 };
+        Self { exam_rows: 3000, own: both, shared: both }
     };
 }
 
@@ -75,9 +78,7 @@ fn choose_neighbours(
     exam: &Exam,
     monitor: &dyn Monitor,
 ) -> Result<Neighbours> {
-    let shared =
-        Tuning { largest: tuning.largest_shared, allowed_loss: tuning.allowed_loss_shared, ..tuning };
-    let tuning = if rule.anchored { shared } else { tuning };
+    let allowance = if rule.anchored { tuning.shared } else { tuning.own };
     let probe = Judge::Local(rule, Neighbours::fixed(LADDER[0]));
     let keep = |cases: &[Case], in_gap: bool| -> Result<Vec<Case>> {
         let kept =
@@ -85,9 +86,9 @@ fn choose_neighbours(
         Ok(kept.map(|(case, _)| case.clone()).take(*LADDER_ROWS.end()).collect())
     };
     let scattered = &exam.scattered[..exam.scattered.len().min(2 * LADDER_ROWS.end())];
-    let near =
-        near.map_or_else(|| smallest_enough(rule, &keep(scattered, false)?, LADDER[0], tuning, monitor), Ok)?;
-    let far = smallest_enough(rule, &keep(&exam.in_holes, true)?, near, tuning, monitor)?;
+    let near = near
+        .map_or_else(|| smallest_enough(rule, &keep(scattered, false)?, LADDER[0], allowance, monitor), Ok)?;
+    let far = smallest_enough(rule, &keep(&exam.in_holes, true)?, near, allowance, monitor)?;
     Ok(Neighbours { near, far })
 }
 
@@ -97,11 +98,11 @@ fn smallest_enough(
     rule: LocalRule,
     cases: &[Case],
     least: usize,
-    tuning: Tuning,
+    allowance: Allowance,
     monitor: &dyn Monitor,
 ) -> Result<usize> {
     let ladder = || LADDER.into_iter().chain(LONGER);
-    let largest = ladder().rfind(|&count| count <= tuning.largest).unwrap_or(least);
+    let largest = ladder().rfind(|&count| count <= allowance.largest).unwrap_or(least);
     if least >= largest || cases.len() < *LADDER_ROWS.start() {
         return Ok(least.max(LADDER[2].min(largest)));
     }
@@ -111,7 +112,7 @@ fn smallest_enough(
     for count in ladder().filter(|count| (least..largest).contains(count)) {
         let lost: f64 =
             run(count)?.iter().zip(&best).map(|(a, b)| (a.residual.error - b.residual.error).powi(2)).sum();
-        if lost <= tuning.allowed_loss * count as f64 * squared_error {
+        if lost <= allowance.loss * count as f64 * squared_error {
             return Ok(count);
         }
     }

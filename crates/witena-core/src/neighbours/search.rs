@@ -1,4 +1,5 @@
-//! The search: depth first, nearer side first, skipping any box that cannot hold a nearer row.
+//! The search: depth first, nearer side first, skipping any box that cannot hold a nearer row. Where branches overlap, blocks are
+//! taken by distance instead. The order settles which of equally near rows are found, so other saved models keep the first.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
